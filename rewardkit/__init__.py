@@ -1,0 +1,38 @@
+"""Write a reward once, and get the same number in benchmarks, validation and training."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from rewardkit.core.errors import InputError
+    from rewardkit.core.sample import Sample
+    from rewardkit.core.score import Score
+    from rewardkit.core.signal import Verifier
+    from rewardkit.judging.verdicts import parse_verdict
+    from rewardkit.rewards.loading import load
+    from rewardkit.rewards.reward import Reward
+
+__all__ = ["InputError", "Reward", "Sample", "Score", "Verifier", "load", "parse_verdict"]
+
+_HOMES = {
+    "InputError": "core.errors",
+    "Reward": "rewards.reward",
+    "Sample": "core.sample",
+    "Score": "core.score",
+    "Verifier": "core.signal",
+    "load": "rewards.loading",
+    "parse_verdict": "judging.verdicts",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Resolved on first use, so that `import rewardkit` costs nothing.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rewardkit' has no attribute {name!r}")
+    return getattr(import_module(f"rewardkit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Samples, scores, the signal protocol, formulas and errors."""

@@ -1,0 +1,63 @@
+"""Finding a column by name, and reading a cell that was typed as text."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+from rewardkit.core.errors import InputError, excerpt
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def plain_name(name: object) -> str:
+    """`" Base Meter"` and `"base_meter"` name the same column."""
+    return "_".join(str(name).replace("-", " ").split()).casefold()
+
+
+def find_column(row: Mapping[str, Any], name: str) -> str | None:
+    """The key of `row` that `name` refers to: itself, or one that differs only in case and spacing."""
+    if name in row:
+        return name
+    wanted = plain_name(name)
+    return next((key for key in row if plain_name(key) == wanted), None)
+
+
+def cell(row: Mapping[str, Any], name: str) -> Any:
+    key = find_column(row, name)
+    return None if key is None else row[key]
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_number(value: object) -> float:
+    """A finite number from a number or from text such as `" 3"`, `"0.5"` or `"0,5"`."""
+    if isinstance(value, str):
+        text = value.strip().replace("−", "-")
+        if _MAYBE_THOUSANDS.fullmatch(text):
+            raise InputError(f"{value!r} could have a decimal comma or a thousands comma; write it without")
+        if _NUMBER.fullmatch(text):
+            value = float(text.replace(",", "."))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if math.isfinite(value):
+                return float(value)
+    raise InputError(f"{excerpt(value)} is not a number")
+
+
+def as_structure(value: Any) -> Any:
+    """The list or mapping in a cell. Spreadsheets can hold one only as JSON text."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return value.tolist() if hasattr(value, "tolist") else value

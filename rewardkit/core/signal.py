@@ -1,0 +1,51 @@
+"""What every signal is: validated settings, and a way to measure a sample."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict
+
+from rewardkit.core.errors import Unscorable
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+
+
+class Settings(BaseModel):
+    """Base of everything read from YAML: immutable, and a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Signal(Settings):
+    """One measurable property of a response. Its fields are its options in a spec."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and highest value. Formulas use them to see when a judge cannot matter."""
+        return (0.0, 1.0)
+
+    def check(self, sample: Sample) -> None:
+        """Raise `InputError` if the row lacks what this signal reads. Runs before anything is spent."""
+
+    def probes(self, sample: Sample) -> dict[str, str]:
+        """Responses, by name, that try to cheat this signal on the sample's prompt."""
+        return {}
+
+
+class Verifier(Signal):
+    """A signal computed by code alone."""
+
+    @abstractmethod
+    def measure(self, sample: Sample) -> float | Score:
+        """A bad response gets a low value. Raise `Unscorable` only when the measurement itself failed."""
+
+    def measure_all(self, samples: Sequence[Sample]) -> list[Score]:
+        """One score a sample. Override it where a batch is cheaper than its samples."""
+        return [self._measure_one(sample) for sample in samples]
+
+    def _measure_one(self, sample: Sample) -> Score:
+        try:
+            result = self.measure(sample)
+        except Unscorable as error:
+            return Score(None, error=str(error))
+        return result if isinstance(result, Score) else Score(float(result))

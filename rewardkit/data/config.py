@@ -1,0 +1,154 @@
+"""Reading hand-typed YAML, and validating it with the file, line and key in every error."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from rewardkit.core.errors import InputError, excerpt, unknown_name
+from rewardkit.data.text_files import read_text
+
+MAX_SIZE = 2**20
+MAX_NODES = 100_000  # after aliases are expanded
+MAX_DEPTH = 50
+
+# YAML 1.2's scalars. PyYAML follows 1.1, where `no` is false, `010` is 8 and `1e-3` is text.
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30})")
+_FLOAT = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Section(dict[str, Any]):
+    """A YAML mapping that remembers where each of its keys was written."""
+
+    file: Path
+    line: int
+    lines: dict[str, int]
+
+    def without(self, *keys: str) -> "Section":
+        rest = Section({key: value for key, value in self.items() if key not in keys})
+        rest.__dict__.update(self.__dict__)
+        return rest
+
+
+def read_yaml(path: Path | str) -> Section:
+    path = Path(path).expanduser()
+    try:
+        root = yaml.compose(read_text(path, MAX_SIZE), Loader=yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise InputError(f"{place}: not valid YAML: {problem}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested more than {MAX_DEPTH} deep") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path}: expected a mapping of `key: value` lines")
+    return _Builder(path).mapping(root, 0)
+
+
+def without(data: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
+    if isinstance(data, Section):
+        return data.without(*keys)
+    return {key: value for key, value in data.items() if key not in keys}
+
+
+def folder_of(data: object) -> Path:
+    """Where relative paths in this mapping start from."""
+    return data.file.parent if isinstance(data, Section) else Path()
+
+
+def located(data: object, keys: Sequence[str | int], message: str, within: str = "") -> InputError:
+    """An error about `data[keys[0]][keys[1]]...`; `within` is the key path of `data` itself."""
+    place = f"{data.file}, line {data.line}: " if isinstance(data, Section) else ""
+    path = within
+    for key in keys:
+        if isinstance(data, Section):
+            place = f"{data.file}, line {data.lines.get(str(key), data.line)}: "
+        if isinstance(data, Mapping):
+            data, path = data.get(key), f"{path}.{key}"
+        elif isinstance(data, list) and isinstance(key, int) and key < len(data):
+            data, path = data[key], f"{path}[{key + 1}]"
+    return InputError(f"{place}{path.lstrip('.')}: {message}" if path else f"{place}{message}")
+
+
+def validate(model: type[Model], data: Any, within: str = "") -> Model:
+    """Build `model` from `data`. Validators find the file's folder in `info.context["folder"]`."""
+    try:
+        return model.model_validate(data, context={"folder": folder_of(data)})
+    except ValidationError as failure:
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        error = min(failure.errors(), key=lambda e: (e["type"] != "extra_forbidden", -len(e["loc"])))
+        if error["type"] == "extra_forbidden":
+            message = unknown_name("key", str(error["loc"][-1]), _keys_at(model, error["loc"][:-1]))
+        elif error["type"] == "missing":
+            message = "this key is required"
+        elif error["type"] == "value_error":
+            message = error["msg"].removeprefix("Value error, ")
+        else:
+            message = f"{error['msg']}, not {excerpt(error['input'])}"
+        raise located(data, error["loc"], message, within) from None
+
+
+def _keys_at(model: type[BaseModel], keys: Sequence[str | int]) -> list[str]:
+    for key in keys:
+        if isinstance(key, str) and key in model.model_fields:
+            model = _model_in(model.model_fields[key].annotation) or model
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, getattr(annotation, "__args__", ()))), None)
+
+
+class _Builder:
+    """From YAML nodes to plain values. No tag is ever constructed."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._nodes = 0
+
+    def value(self, node: yaml.Node, depth: int) -> Any:
+        self._nodes += 1
+        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
+            raise self._error(node, f"expands past {MAX_NODES:,} values or {MAX_DEPTH} levels")
+        if not re.fullmatch(r"tag:yaml\.org,2002:\w+", node.tag):
+            raise self._error(node, "YAML tags are not allowed; put text that starts with '!' in quotes")
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, depth)
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.style else _scalar(node.value)
+        return [self.value(item, depth + 1) for item in node.value]
+
+    def mapping(self, node: yaml.MappingNode, depth: int) -> Section:
+        section = Section()
+        section.file, section.line, section.lines = self._file, node.start_mark.line + 1, {}
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self._error(key_node, "a key must be plain text; put text with braces in quotes")
+            key, value = key_node.value, self.value(value_node, depth + 1)
+            if key in section.lines:
+                raise self._error(key_node, f"the key {key!r} is already on line {section.lines[key]}")
+            if key == "<<" and isinstance(value, Section):
+                section.update({name: item for name, item in value.items() if name not in section})
+            else:
+                section[key], section.lines[key] = value, key_node.start_mark.line + 1
+        return section
+
+    def _error(self, node: yaml.Node, message: str) -> InputError:
+        return InputError(f"{self._file}, line {node.start_mark.line + 1}: {message}")
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _CONSTANTS:
+        return _CONSTANTS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text
