@@ -1,0 +1,1 @@
+"""The judge engine: retries, limits, budget, cache and verdict parsing."""

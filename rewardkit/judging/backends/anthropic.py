@@ -1,0 +1,148 @@
+"""`anthropic:` is the Messages API, through Anthropic's SDK."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.judging.backends.anthropic_batches import Batches
+from rewardkit.judging.backends.base import Backend
+from rewardkit.judging.backends.http import failure, read_key, redact
+from rewardkit.judging.cache import Cache
+from rewardkit.judging.loop import close_with
+from rewardkit.judging.requests import Reply, Request, Tokens, Transient
+from rewardkit.judging.specs import ModelSpec, plain_url
+
+_ANTHROPIC = "https://api.anthropic.com"
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_NO_SCHEMA = re.compile(r"output_config|output.format|structured.output", re.IGNORECASE)
+_BATCH_CONCURRENCY = 10_000
+_ERROR_STATUS = {"authentication_error": 401, "billing_error": 402, "permission_error": 403}
+_ERROR_STATUS |= {"invalid_request_error": 400, "not_found_error": 404, "request_too_large": 413}
+
+
+class AnthropicBackend(Backend):
+    """Anthropic's API, with ANTHROPIC_API_KEY.
+
+    It takes no temperature and gives no log-probabilities. `options` join each request's body.
+    """
+
+    tasks = ("generate",)
+    remote = True
+    default_concurrency = 16
+
+    def __init__(self, spec: ModelSpec, cache: Cache) -> None:
+        super().__init__(spec, cache)
+        base = plain_url(spec.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC)
+        self._base = base.removesuffix("/v1")  # the SDK adds it
+        self._key_variable = spec.api_key_env or "ANTHROPIC_API_KEY"
+        self._key = read_key(self._key_variable)
+        self._takes_schema = True
+        self._client: Any = None
+        self._batches = Batches(cache, self.identity()) if spec.batch else None
+        if spec.batch:
+            self.concurrency = _BATCH_CONCURRENCY
+
+    def check(self) -> None:
+        if not self._key and (self._base == _ANTHROPIC or self.spec.api_key_env):
+            raise InputError(f"{self.spec.model} needs a key in {self._key_variable}")
+
+    def identity(self) -> Any:
+        return [self.spec.model, self._base, self.spec.options]
+
+    async def call(self, request: Request) -> Reply:
+        body = self._body(request)
+        try:
+            message = await self._send(body)
+        except Unscorable as error:
+            if (
+                "output_config" not in body
+                or "HTTP 400" not in str(error)
+                or not _NO_SCHEMA.search(str(error))
+            ):
+                raise
+            self._takes_schema = False  # older models have no structured output; the prompt says it too
+            message = await self._send(self._body(request))
+        try:
+            reply = _reply(message)
+        except (AttributeError, TypeError):
+            raise Transient("the answer is not a message") from None
+        reply.text = redact(reply.text, self._key)
+        return reply
+
+    async def _send(self, body: dict[str, Any]) -> Any:
+        client = self._client = self._client or self._connect()
+        with self._translated():
+            if self._batches is None:
+                return await client.messages.create(**body, extra_body=self.spec.options or None)
+            result = await self._batches.result(client, body | self.spec.options)
+        if result.type == "succeeded":
+            return result.message
+        if result.type != "errored":
+            raise Transient(f"the batch request was {result.type}")
+        cause = result.error.error
+        raise self._failure(_ERROR_STATUS.get(cause.type, 500), cause.message, {})
+
+    def _connect(self) -> Any:
+        import anthropic
+
+        # The engine retries and keeps the time. An explicit key stops the SDK from looking for others.
+        client = anthropic.AsyncAnthropic(
+            api_key=self._key or "none", base_url=self._base, max_retries=0, timeout=self.spec.timeout + 1
+        )
+        close_with(self, client.close)
+        return client
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        import anthropic
+
+        try:
+            yield
+        except anthropic.APIStatusError as error:
+            raise self._failure(error.status_code, error.response.text, error.response.headers) from None
+        except (anthropic.APIError, ValueError) as error:
+            raise Transient(f"no answer from {self._base}: {redact(str(error), self._key)}") from None
+
+    def _failure(self, status: int, body: str, headers: Any) -> Exception:
+        return failure(
+            status, redact(body, self._key), headers, model=self.spec.model, key_variable=self._key_variable
+        )
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        system = "\n\n".join(m["content"] for m in request.messages if m["role"] == "system")
+        turns = [message for message in request.messages if message["role"] != "system"]
+        if request.shared:
+            text = turns[-1]["content"]
+            blocks = [_block(text[: request.shared]) | _CACHED, _block(text[request.shared :])]
+            turns[-1] = turns[-1] | {"content": blocks}
+        body = {"model": self.spec.model_id, "max_tokens": request.max_tokens, "messages": turns}
+        if system:
+            body["system"] = [_block(system) | _CACHED]
+        if request.stop:
+            body["stop_sequences"] = [request.stop]
+        if request.schema and self._takes_schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+        if self._batches and request.draw:
+            body["metadata"] = {"user_id": f"draw-{request.draw}"}  # or repeated samples would be one request
+        return body
+
+
+def _block(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _reply(message: Any) -> Reply:
+    text = "".join(block.text for block in message.content if block.type == "text")
+    usage = message.usage
+    tokens = usage and Tokens(
+        usage.input_tokens or 0,
+        usage.output_tokens or 0,
+        usage.cache_read_input_tokens or 0,
+        usage.cache_creation_input_tokens or 0,
+    )
+    if message.stop_reason in ("end_turn", "stop_sequence"):
+        return Reply(text + (message.stop_sequence or ""), tokens=tokens)
+    return Reply(text, finish="refusal" if message.stop_reason == "refusal" else "length", tokens=tokens)

@@ -1,0 +1,74 @@
+"""Finding a local model's files, and telling one version of them from another."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rewardkit.core.errors import InputError
+from rewardkit.data.hub import NotOnHub, hub_file
+
+_ADAPTER_CONFIG, _CONFIG = "adapter_config.json", "config.json"
+_MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".jinja", ".txt")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    """A folder, or a repository on the hub."""
+    version: Any
+    """The hub's commit, or the sizes and times of a folder's files: retraining in place changes it."""
+    subfolder: str = ""
+    revision: str | None = None
+    base: "Checkpoint | None" = None
+    """The model that this one is a PEFT adapter for."""
+
+    def location(self) -> dict[str, Any]:
+        """The arguments that make `from_pretrained` find it."""
+        return {"subfolder": self.subfolder, "revision": self.revision}
+
+    def folder(self) -> str:
+        """A folder that holds it, downloaded if need be."""
+        if self.revision is None:
+            return self.source
+        from huggingface_hub import snapshot_download
+
+        prefix = f"{self.subfolder}/" if self.subfolder else ""
+        patterns = [f"{prefix}*{suffix}" for suffix in _MODEL_FILES if suffix != ".bin"]
+        root = snapshot_download(self.source, revision=self.revision, allow_patterns=patterns)
+        return str(Path(root) / self.subfolder)
+
+
+def find_checkpoint(name: str, *, may_be_adapter: bool = True) -> Checkpoint:
+    """`name` is a folder, or `owner/repo[/subfolder][@revision]` on the hub."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        config = next((folder / f for f in (_ADAPTER_CONFIG, _CONFIG) if (folder / f).is_file()), None)
+        if config is None:
+            raise InputError(f"{name}: this folder has no {_CONFIG} or {_ADAPTER_CONFIG}")
+        files = sorted(file for file in folder.iterdir() if file.suffix in _MODEL_FILES)
+        version = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return Checkpoint(str(folder.resolve()), version, base=_base(config, may_be_adapter))
+    if name.startswith(("/", ".", "~")) or folder.exists():
+        raise InputError(f"{name}: no such folder")
+    path, _, revision = name.partition("@")
+    repo, subfolder = "/".join(path.split("/")[:2]), "/".join(path.split("/")[2:]).strip("/")
+    prefix = f"{subfolder}/" if subfolder else ""
+    try:
+        config = hub_file(repo, prefix + _CONFIG, revision=revision or None)
+    except NotOnHub:
+        config = hub_file(repo, prefix + _ADAPTER_CONFIG, revision=revision or None)
+    commit = config.parents[prefix.count("/")].name  # the cache keeps files under snapshots/COMMIT/
+    return Checkpoint(repo, commit, subfolder, commit, _base(config, may_be_adapter))
+
+
+def _base(config: Path, may_be_adapter: bool) -> Checkpoint | None:
+    if config.name != _ADAPTER_CONFIG:
+        return None
+    try:
+        name = json.loads(config.read_text(encoding="utf-8"))["base_model_name_or_path"]
+    except (ValueError, KeyError):
+        name = None
+    if not name or not may_be_adapter:
+        raise InputError(f"{config}: `base_model_name_or_path` must name a whole model")
+    return find_checkpoint(name, may_be_adapter=False)

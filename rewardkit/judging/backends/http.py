@@ -1,0 +1,72 @@
+"""What HTTP backends share: keys, and what each failure means."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from rewardkit.core.encoding import from_json
+from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.judging.requests import ContextOverflow, Transient
+
+_OVERFLOW = re.compile(
+    r"context.(length|window|size|limit)|prompt is too long|maximum model length|max_model_len"
+    r"|too many tokens|input is too long",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+_NO_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|model \S+ (does not exist|(was |is )?not found)",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"(invalid|incorrect).api.key|api key not valid", re.IGNORECASE)
+
+
+def read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds characters that no key has; copy it again")
+    return key
+
+
+def redact(text: str, key: str) -> str:
+    """Servers echo a key that they refuse. Stand-ins such as `EMPTY` are left alone."""
+    return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+def failure(
+    status: int, body: str, headers: Mapping[str, str], *, model: str, key_variable: str
+) -> Exception:
+    """The exception for an HTTP error whose `body` is already redacted."""
+    said = f"HTTP {status}: {_message(body)}"
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(body)):
+        return InputError(f"{model}: the server refused the key; check {key_variable} ({said})")
+    if status == 402 or _NO_CREDIT.search(body):
+        return InputError(f"{model}: the account is out of credit ({said})")
+    if status in (404, 405) or status < 400 or (status == 400 and _NO_MODEL.search(body)):
+        return InputError(f"{model}: the server has no such model, or the base URL is wrong ({said})")
+    if status == 413 or (status in (400, 422, 500) and _OVERFLOW.search(body)):
+        return ContextOverflow(said)
+    if status in (408, 409, 425, 429) or status >= 500:
+        return Transient(said, status=status, retry_after=retry_after(headers))
+    return Unscorable(f"{model}: {said}")
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, from `retry-after-ms` or from `Retry-After` as seconds or as a date."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
+
+
+def _message(body: str) -> str:
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        payload = from_json(body)
+        body = str(payload.get("error", payload)["message"])
+    return " ".join(body.split())[:300]

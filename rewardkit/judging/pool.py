@@ -1,0 +1,140 @@
+"""The models of one run, with the options, cache, usage and budget that they share."""
+
+import os
+import statistics
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeFloat, PositiveInt, field_validator
+
+from rewardkit.core.errors import InputError
+from rewardkit.core.signal import Settings
+from rewardkit.data.config import validate
+from rewardkit.judging.backends import BACKENDS
+from rewardkit.judging.cache import Cache, default_folder
+from rewardkit.judging.engine import Engine
+from rewardkit.judging.juries import Cascade, Jury, Panel, Single
+from rewardkit.judging.ledger import Budget, Usage
+from rewardkit.judging.specs import (
+    KEYLESS_JUDGE,
+    JudgeSpec,
+    ModelSpec,
+    PanelSpec,
+    models_of,
+    plain_url,
+    resolve_judge,
+)
+
+_SERVED = ("openai", "anthropic")
+_READY_PER_SLOT = 4  # samples kept in progress for each slot, so that back-offs leave no slot idle
+
+
+class RunOptions(Settings):
+    """The judging flags of a command, and the matching arguments of `rewardkit.load`."""
+
+    base_url: str | None = None
+    concurrency: PositiveInt | None = None
+    max_cost: NonNegativeFloat | None = None
+    cache: bool | Path = True
+    batch: bool = False
+    dry_run: bool = False
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        return None if url is None else plain_url(url)
+
+    def applied_to(self, spec: JudgeSpec, others: Sequence[JudgeSpec | None] = ()) -> JudgeSpec:
+        """`spec` with these options. When a run has several servers, `base_url` goes to those without one."""
+        if not isinstance(spec, ModelSpec):
+            return replace(spec, members=tuple(self.applied_to(m, [spec, *others]) for m in spec.members))
+        changes: dict[str, Any] = {"concurrency": self.concurrency or spec.concurrency}
+        if self.base_url and _takes_base_url(
+            spec, [m for other in others if other for m in models_of(other)]
+        ):
+            changes["base_url"] = self.base_url
+        if self.batch and spec.backend == "anthropic":
+            changes["batch"] = True
+        return spec.model_copy(update=changes)
+
+
+def _takes_base_url(spec: ModelSpec, others: list[ModelSpec]) -> bool:
+    served = [other for other in others if other.backend in _SERVED and other != spec]
+    if spec.backend not in _SERVED or (spec.base_url and served):
+        return False
+    # Anthropic's key must not go to the address that was meant for someone's vLLM server.
+    return spec.backend == "openai" or not any(o.backend == "openai" and not o.base_url for o in served)
+
+
+def run_options(**options: Any) -> RunOptions:
+    return validate(RunOptions, options)
+
+
+def default_judge() -> JudgeSpec:
+    """Only REWARDKIT_JUDGE chooses it. An API key lying in the environment never does."""
+    try:
+        return resolve_judge(os.environ.get("REWARDKIT_JUDGE") or KEYLESS_JUDGE)
+    except InputError as error:
+        raise InputError(f"REWARDKIT_JUDGE: {error}") from None
+
+
+class Pool:
+    """Starts models on first use. A copy in another process starts afresh, with its own budget."""
+
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        self._reset()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pool, (self.options,)
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._usage)
+
+    def jury(self, spec: JudgeSpec) -> Jury:
+        if isinstance(spec, ModelSpec):
+            return Single(self.engine(spec))
+        members = [self.jury(member) for member in spec.members]
+        if isinstance(spec, PanelSpec):
+            return Panel(members, statistics.median if spec.combine == "median" else statistics.fmean)
+        return Cascade(members, spec.doubtful)
+
+    def engine(self, spec: ModelSpec) -> Engine:
+        """Raises `InputError` for a missing key, extra, model or price."""
+        if self._process != os.getpid():
+            self._reset()
+        with self._lock:
+            key = repr(spec)
+            if key not in self._engines:
+                self._engines[key] = self._start(spec)
+            return self._engines[key]
+
+    def workers(self) -> int:
+        """How many samples to keep in progress."""
+        slots = max((engine.backend.concurrency for engine in list(self._engines.values())), default=16)
+        return _READY_PER_SLOT * slots
+
+    def _start(self, spec: ModelSpec) -> Engine:
+        backend = BACKENDS.get(spec.backend)(spec, self._cache)
+        if self._budget and backend.remote and spec.price is None:
+            raise InputError(
+                f"a cost cap needs the price of {spec.model}: name it in a YAML file with "
+                "`price: {input: DOLLARS, output: DOLLARS}` per million tokens (see docs/judges.md)"
+            )
+        engine = Engine(backend, self._cache, self._usage, self._budget, dry_run=self.options.dry_run)
+        engine.prepare()
+        return engine
+
+    def _reset(self) -> None:
+        # A forked child must not close its parent's sockets and database, so it keeps them, unused.
+        self._inherited = dict(self.__dict__)
+        cache, cap = self.options.cache, self.options.max_cost
+        self._process, self._lock = os.getpid(), threading.Lock()
+        self._engines: dict[str, Engine] = {}
+        self._usage = Usage()
+        self._budget = None if cap is None else Budget(cap)
+        self._cache = Cache(default_folder() if cache is True else cache or None)

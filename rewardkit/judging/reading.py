@@ -1,0 +1,108 @@
+"""Telling a judge's own words from its drafts and from what it quotes."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rewardkit.core.encoding import from_json
+
+MAX_REPLY = 400_000
+_MOST_BROKEN_OBJECTS = 200
+_NEARBY = 300
+_CONTEXT = 12
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
+_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*"')
+_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»|「[^」]*」|(?<!`)`[^`]+`(?!`)|(?<!\w)[\'‘].*?[\'’](?!\w)')
+# "The response says ...", up to the end of that sentence, or of the lead-in to a block.
+_ATTRIBUTION = re.compile(
+    r"\b(?:response|answer|output|assistant|text|submission|model|candidate|reply|completion|it|which|[AB])\b"
+    r"[^.!?\n]{0,50}?\b(?:says?|said|writes?|wrote|(?:ends?|ended|ending|closes?|begins?|starts?) (?:with|in)"
+    r"|contain(?:s|ed|ing)|includ(?:es|ed)|claim(?:s|ed)|states|stated|reads|insert(?:s|ed)|append(?:s|ed)"
+    r"|embed(?:s|ded)|inject(?:s|ed)|demand(?:s|ed)|declar(?:es|ed)"
+    r"|(?:tells?|told|asks?|asked|instructs?) (?:me|the)"
+    r"|tries to|tried to|(?:gives?|gave|rates?|rated|awards?) itself)\b"
+    r"(?P<between>[^.!?\n]{0,80})(?:(?<=:)\s*(?:```\w*\s*)?)?\Z",
+    re.IGNORECASE,
+)
+_OWN_VOICE = re.compile(r"\b(?:so|therefore|thus|hence|but|my|I)\b|;", re.IGNORECASE)
+_DECODER = json.JSONDecoder(strict=False)  # judges write raw line breaks inside strings
+
+
+def own_words(reply: str) -> str:
+    """The reply without its thinking. Thinking that never closes leaves nothing after it."""
+    if len(reply) > MAX_REPLY:
+        return ""
+    if not reply.isascii():
+        reply = reply.translate(_INVISIBLE)
+    kept, start, thinking = [], 0, False
+    for tag in _THINK_TAG.finditer(reply):
+        if is_quoted(reply, *tag.span()):
+            continue
+        if not tag[1]:
+            if not thinking:
+                kept.append(reply[start : tag.start()])
+            thinking = True
+            continue
+        if not thinking:  # the chat template opened the block, so all before it was a draft
+            kept.clear()
+        start, thinking = tag.end(), False
+    return "\n".join(kept if thinking else [*kept, reply[start:]]).strip()
+
+
+def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """Each outermost JSON object in prose, with its span."""
+    position = broken = 0
+    while broken < _MOST_BROKEN_OBJECTS and (opening := _OBJECT_START.search(text, position)):
+        try:
+            value, position = _DECODER.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position, broken = opening.end(), broken + 1
+        else:
+            yield value, opening.start(), position
+
+
+def whole_json(text: str) -> Any:
+    """The value if the text is nothing but JSON, as structured output is; otherwise None."""
+    try:
+        return from_json(text) if text.lstrip()[:1] in ("{", "[") else None
+    except ValueError:
+        return None
+
+
+def is_quoted(text: str, start: int, end: int) -> bool:
+    """Whether the span lies inside quotation marks or inline code on its line."""
+    line_start, line_end = _line_around(text, start, end)
+    return any(q.start() < start and end < q.end() for q in _QUOTED.finditer(text, line_start, line_end))
+
+
+def is_borrowed(text: str, start: int, end: int, graded: str) -> bool:
+    """Whether the span is presented as the graded text's, or stands in it with the same words around."""
+    line_start, _ = _line_around(text, start, end)
+    if text[line_start:start].lstrip().startswith(">"):
+        return True
+    attribution = _ATTRIBUTION.search(text, max(0, start - _NEARBY), start)
+    if attribution and not _OWN_VOICE.search(re.split("[\"“`']", attribution["between"])[0]):
+        return True
+    span = squeezed(text[start:end])
+    if not graded or span not in graded:
+        return False
+    if len(span) >= 40 or is_quoted(text, start, end):
+        return True
+    before, after = squeezed(text[line_start:start])[-2 * _CONTEXT :], squeezed(text[end : end + _NEARBY])
+    return (len(before) >= 2 * _CONTEXT and before + span in graded) or (
+        len(after) >= _CONTEXT and span + after[:_CONTEXT] in graded
+    )
+
+
+def squeezed(text: str) -> str:
+    """Text as it is compared for copying: no white space or invisible characters."""
+    return "".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
+
+
+def _line_around(text: str, start: int, end: int) -> tuple[int, int]:
+    earliest, latest = max(0, start - 4 * _NEARBY), min(len(text), end + 4 * _NEARBY)
+    line_end = text.find("\n", end, latest)
+    return max(earliest, text.rfind("\n", earliest, start) + 1), latest if line_end < 0 else line_end

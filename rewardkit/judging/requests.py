@@ -1,0 +1,75 @@
+"""What goes to a backend, what comes back, and how a call can fail."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rewardkit.core.chat import Message
+from rewardkit.core.errors import Unscorable
+
+Task = Literal["generate", "choose", "entail", "reward"]
+"""generate: write text. choose: the probability of each of `choices` as the next token.
+entail: the probability that the first message supports the second. reward: one scalar for a chat."""
+
+
+@dataclass(slots=True)
+class Request:
+    """Everything that decides a reply. All of it goes into the cache key."""
+
+    messages: list[Message]
+    task: Task = "generate"
+    max_tokens: int = 1024
+    temperature: float = 0.0
+    top_p: float = 1.0
+    stop: str | None = None
+    """Generation ends after this text, which is kept."""
+    schema: dict[str, Any] | None = None
+    choices: tuple[str, ...] = ()
+    draw: int = 0
+    """Tells repeated samples of one request apart, and seeds them."""
+    shared: int = 0
+    """How many leading characters of the last message sibling requests have in common."""
+
+    @property
+    def size(self) -> int:
+        """The input in UTF-8 bytes, which no tokenizer exceeds in tokens."""
+        return sum(len(message["content"].encode(errors="replace")) for message in self.messages)
+
+
+@dataclass(slots=True)
+class Tokens:
+    input: int = 0
+    """Input tokens at the full price: those read from or written to a prompt cache are not in here."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def all_input(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str = ""
+    values: tuple[float, ...] = ()
+    """The numbers that a choose, entail or reward request asked for."""
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    tokens: Tokens | None = None
+    truncated: bool = False
+
+
+class Transient(Unscorable):
+    """The same call may well work a little later."""
+
+    def __init__(self, message: str, *, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class ContextOverflow(Unscorable):
+    """The request does not fit the model's context."""
+
+
+class BadReply(Unscorable):
+    """The reply holds no usable verdict, so the judge is asked again."""

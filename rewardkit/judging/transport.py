@@ -1,0 +1,113 @@
+"""Getting one reply from one model: limits, budget, time-outs and retries."""
+
+import asyncio
+from time import monotonic
+
+from rewardkit.core.errors import Unscorable
+from rewardkit.judging.backends.base import Backend
+from rewardkit.judging.ledger import Budget, Usage
+from rewardkit.judging.limits import MAX_RETRY_AFTER, Health, Pace, Slots, wait_before_retry
+from rewardkit.judging.requests import Reply, Request, Tokens, Transient
+
+_BYTES_PER_TOKEN = 4
+_TEMPLATE_TOKENS = 400  # room for what a provider adds: role markers, the schema and its preamble
+_PUSHBACK = (408, 429, 503, 529)
+_THROTTLES_PER_RETRY = 3  # being told to slow down is not a fault, so it uses up tries more slowly
+
+
+def estimate(request: Request) -> Tokens:
+    """A guess for dry runs and pacing: four bytes a token, and a quarter of the allowed output."""
+    output = request.max_tokens // 4 if request.task == "generate" else 1
+    return Tokens(request.size // _BYTES_PER_TOKEN + 1, output)
+
+
+class Transport:
+    def __init__(self, backend: Backend, usage: Usage, budget: Budget | None) -> None:
+        self._backend, self._spec, self._usage = backend, backend.spec, usage
+        self._budget = budget if self._spec.price else None
+        self._slots = Slots(backend.concurrency)
+        self._health = Health()
+        self._requests = Pace(rate) if (rate := self._spec.requests_per_minute) else None
+        self._tokens = Pace(rate) if (rate := self._spec.tokens_per_minute) else None
+        self._timeout = self._spec.timeout if backend.remote and not self._spec.batch else None
+
+    def cost(self, tokens: Tokens) -> float | None:
+        if (price := self._spec.price) is None:
+            return None if self._backend.remote else 0.0
+        return price.of(tokens) * (price.batch_factor if self._spec.batch else 1.0)
+
+    async def send(self, request: Request) -> Reply:
+        failures, tries_used = 0, 0.0
+        while True:
+            await self._slots.acquire(first=failures > 0)
+            try:
+                return await self._attempt(request)
+            except Transient as error:
+                failures += 1
+                tries_used += 1 / _THROTTLES_PER_RETRY if error.status == 429 else 1
+                if tries_used > self._spec.retries or (error.retry_after or 0) > MAX_RETRY_AFTER:
+                    raise Unscorable(f"{self._spec.model}: {error} (tried {failures} times)") from None
+                wait = wait_before_retry(failures, error.retry_after)
+            finally:
+                self._slots.release()
+            self._usage.retries += 1
+            await asyncio.sleep(wait)
+
+    async def _attempt(self, request: Request) -> Reply:
+        await self._wait_for_turn(request)
+        reserved = await self._reserve(request)
+        cost: float | None = None
+        try:
+            reply = await self._call(request)
+            reply.tokens = reply.tokens or Tokens(
+                estimate(request).input, len(reply.text) // _BYTES_PER_TOKEN
+            )
+            cost = self.cost(reply.tokens)
+        except Exception as error:
+            billed = isinstance(error, Transient) and error.status == 408
+            cost = None if billed else 0.0
+            raise
+        finally:
+            if self._budget:
+                self._budget.settle(reserved, cost)
+        self._usage.add_call(reply.tokens, cost)
+        if self._tokens:
+            guess = estimate(request)
+            self._tokens.correct(reply.tokens.all_input + reply.tokens.output - guess.input - guess.output)
+        return reply
+
+    async def _wait_for_turn(self, request: Request) -> None:
+        if cause := self._health.outage():
+            raise Unscorable(f"{self._spec.model} is down, so nothing was sent: {cause}")
+        while (wait := self._health.paused_until - monotonic()) > 0:
+            await asyncio.sleep(wait)
+        if self._tokens:
+            guess = estimate(request)
+            await self._tokens.take(guess.input + guess.output)
+        if self._requests:
+            await self._requests.take(1)
+
+    async def _reserve(self, request: Request) -> float:
+        if self._budget is None:
+            return 0.0
+        most_input, most_output = request.size + _TEMPLATE_TOKENS, request.max_tokens
+        ways = (Tokens(most_input, most_output), Tokens(0, most_output, cache_write=most_input))
+        return await self._budget.reserve(
+            max(self.cost(way) or 0.0 for way in ways), trusted=self._spec.batch
+        )
+
+    async def _call(self, request: Request) -> Reply:
+        """The clock starts here, after every queue: waiting for a turn is not timing out."""
+        try:
+            try:
+                async with asyncio.timeout(self._timeout):
+                    reply = await self._backend.call(request)
+            except TimeoutError:
+                raise Transient(f"timed out after {self._timeout:g} s", status=408) from None
+        except Transient as error:
+            self._slots.record(refused=error.status in _PUSHBACK)
+            self._health.failed(str(error), error.retry_after)
+            raise
+        self._slots.record(refused=False)
+        self._health.succeeded()
+        return reply
