@@ -1,0 +1,108 @@
+"""Signals, the formula over them, and the routes that choose between such recipes."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.core.formula import Formula, Range
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.core.signal import Signal, Verifier
+from rewardkit.judging.specs import JudgeSpec
+from rewardkit.signals.judged import Judged
+
+
+@dataclass(eq=False)
+class Recipe:
+    signals: dict[str, Signal]
+    formula: Formula
+    judges: dict[str, JudgeSpec] = field(default_factory=dict)
+    """The judge of each judged signal."""
+    route: str | None = None
+
+    def __post_init__(self) -> None:
+        self.verifiers = {name: s for name, s in self.signals.items() if isinstance(s, Verifier)}
+        self.judged = {name: s for name, s in self.signals.items() if isinstance(s, Judged)}
+        self._bounds = {name: signal.bounds for name, signal in self.signals.items()}
+
+    def recipes(self) -> Iterator["Recipe"]:
+        yield self
+
+    def recipe_for(self, sample: Sample) -> "Recipe":
+        return self
+
+    def still_needed(self, measured: Mapping[str, Score]) -> list[str]:
+        """The judged signals worth a call, given what code has measured."""
+        waiting = [name for name in self.judged if name not in measured]
+        if not waiting or not self.verifiers:
+            return waiting
+        open_names = self.formula.open_names(self._ranges(measured))
+        if any(name in open_names for name, score in measured.items() if not _is_number(score.value)):
+            return []  # the sample is unscored whatever a judge says
+        # A signal outside the formula is there to be watched, so it always runs.
+        return [name for name in waiting if name in open_names or name not in self.formula.names]
+
+    def combine(self, measured: Mapping[str, Score]) -> Score:
+        score, errors = Score(None), {}
+        if self.route is not None:
+            score.details["route"] = self.route
+        for name in self.signals:
+            part = measured.get(name)
+            if part is None:
+                score.parts[name] = None
+                score.skipped += (name,)
+                continue
+            score.parts[name] = part.value if _is_number(part.value) else None
+            for component, value in part.parts.items():
+                score.parts[f"{name}.{component}"] = value
+            score.truncated |= part.truncated
+            if part.details:
+                score.details[name] = part.details
+            if score.parts[name] is None:
+                errors[name] = part.error or f"the value is {part.value}"
+                score.details[name] = {"error": errors[name]}
+        try:
+            score.value = self.formula.value(self._ranges(measured))
+        except Unscorable as error:
+            errors["formula"] = str(error)
+        if score.value is None:
+            causes = [f"{name}: {error}" for name, error in errors.items()]
+            score.error = "; ".join(causes) or "formula: the value is not finite"
+        return score
+
+    def _ranges(self, measured: Mapping[str, Score]) -> dict[str, Range]:
+        ranges = dict(self._bounds)
+        for name, score in measured.items():
+            if score.value is not None and math.isfinite(score.value):
+                ranges[name] = (score.value, score.value)
+        return ranges
+
+
+@dataclass(eq=False)
+class Router:
+    """Chooses by a column's value, trimmed and in any case. Keys may hold `*`; the first match wins."""
+
+    column: str
+    routes: dict[str, "Recipe | Router"]
+
+    def recipes(self) -> Iterator[Recipe]:
+        for route in self.routes.values():
+            yield from route.recipes()
+
+    def recipe_for(self, sample: Sample) -> Recipe:
+        found = sample.get(self.column, "") if "*" in self.routes else sample.need(self.column)
+        value = str(found).strip().casefold()
+        exact = (route for key, route in self.routes.items() if key.casefold() == value)
+        matching = (route for key, route in self.routes.items() if fnmatchcase(value, key.casefold()))
+        route = next(exact, None) or next(matching, None)
+        if route is None:
+            raise InputError(
+                f"no route for {self.column} {found!r}; the routes are: {', '.join(self.routes)}"
+            )
+        return route.recipe_for(sample)
+
+
+def _is_number(value: float | None) -> bool:
+    return value is not None and math.isfinite(value)

@@ -1,0 +1,146 @@
+"""The reward object."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.data.tables import Table, read_samples
+from rewardkit.judging import loop
+from rewardkit.judging.juries import Jury
+from rewardkit.judging.ledger import Usage
+from rewardkit.judging.pool import Pool
+from rewardkit.judging.specs import models_of
+from rewardkit.rewards.recipe import Recipe, Router
+
+Progress = Callable[[int], object]
+"""Called with the number of samples that have just been finished."""
+
+_VERIFIER_BATCH = 1024
+_ABILITIES = {
+    "generate": "writes text (openai:, anthropic:, vllm:, hf:)",
+    "choose": "gives token probabilities (openai:, vllm:, hf:)",
+    "entail": "checks entailment (nli:)",
+    "reward": "gives a scalar reward (rm:)",
+}
+
+
+@dataclass(slots=True)
+class _Job:
+    sample: Sample
+    recipe: Recipe
+    measured: dict[str, Score] = field(default_factory=dict)
+    needed: list[str] = field(default_factory=list)
+
+
+class Reward:
+    """Scores samples, with the same numbers wherever it is used. Make one with `rewardkit.load`."""
+
+    def __init__(self, name: str, plan: Recipe | Router, pool: Pool) -> None:
+        self.name = name
+        self._plan, self._pool = plan, pool
+
+    def __repr__(self) -> str:
+        return f"<Reward {self.name}>"
+
+    @property
+    def usage(self) -> Usage:
+        """The calls, tokens and dollars of this object in this process so far."""
+        return self._pool.usage
+
+    def score(self, rows: Table, *, progress: Progress | None = None) -> list[Score]:
+        """One `Score` for each row, in order. It works in threads and inside a running event loop.
+
+        Raises `InputError` for a bad row or set-up before anything is spent, and for a refused key.
+        """
+        return self._score(rows, progress)
+
+    async def ascore(self, rows: Table, *, progress: Progress | None = None) -> list[Score]:
+        """As `score`, without blocking the caller's event loop."""
+        jobs, juries = await asyncio.to_thread(self._measure, rows, progress)
+        if juries:
+            await asyncio.wrap_future(loop.submit(self._judge(jobs, juries, progress, 0)))
+        return [job.recipe.combine(job.measured) for job in jobs]
+
+    def _score(self, rows: Table, progress: Progress | None = None, draw: int = 0) -> list[Score]:
+        """Another `draw` asks the judges afresh, sampling, to see how far they agree with themselves."""
+        jobs, juries = self._measure(rows, progress)
+        if juries:
+            loop.run(self._judge(jobs, juries, progress, draw))
+        return [job.recipe.combine(job.measured) for job in jobs]
+
+    def _prepare(self) -> None:
+        """Raise `InputError` now for any judge that could not start later."""
+        for recipe in self._plan.recipes():
+            for name in recipe.judged:
+                self._jury(recipe, name)
+
+    def _check(self, samples: Iterable[Sample]) -> list[_Job]:
+        jobs = []
+        for number, sample in enumerate(samples, 1):
+            try:
+                recipe = self._plan.recipe_for(sample)
+                for signal in recipe.signals.values():
+                    signal.check(sample)
+            except InputError as error:
+                raise InputError(f"{sample.source or f'row {number}'}: {error}") from None
+            jobs.append(_Job(sample, recipe))
+        return jobs
+
+    def _measure(
+        self, rows: Table, progress: Progress | None
+    ) -> tuple[list[_Job], dict[tuple[Recipe, str], Jury]]:
+        """All that is free: checking the rows, the verifiers, and finding which judges are needed."""
+        jobs = self._check(read_samples(rows))
+        by_recipe = defaultdict(list)
+        for job in jobs:
+            by_recipe[job.recipe].append(job)
+        for recipe, group in by_recipe.items():
+            for start in range(0, len(group), _VERIFIER_BATCH):
+                batch = group[start : start + _VERIFIER_BATCH]
+                _verify(recipe, batch)
+                if progress:
+                    progress(sum(not job.needed for job in batch))
+        needed = dict.fromkeys((job.recipe, name) for job in jobs for name in job.needed)
+        return jobs, {(recipe, name): self._jury(recipe, name) for recipe, name in needed}
+
+    def _jury(self, recipe: Recipe, name: str) -> Jury:
+        usable = recipe.judged[name].usable_tasks()
+        for model in models_of(recipe.judges[name]):
+            if not set(usable) & set(self._pool.engine(model).backend.tasks):
+                wanted = ", or ".join(_ABILITIES[task] for task in usable)
+                raise InputError(f"{model.model} cannot judge {name!r}, which needs a judge that {wanted}")
+        return self._pool.jury(recipe.judges[name])
+
+    async def _judge(
+        self, jobs: list[_Job], juries: dict[tuple[Recipe, str], Jury], progress: Progress | None, draw: int
+    ) -> None:
+        async def judge_signal(job: _Job, name: str) -> None:
+            grade = partial(job.recipe.judged[name].grade, job.sample)
+            try:
+                job.measured[name] = await juries[job.recipe, name].decide(grade, draw)
+            except Unscorable as error:
+                job.measured[name] = Score(None, error=str(error))
+
+        async def judge_job(job: _Job) -> None:
+            await loop.together([judge_signal(job, name) for name in job.needed])
+            if progress:
+                progress(1)
+
+        await loop.for_each([job for job in jobs if job.needed], judge_job, self._pool.workers())
+
+
+def _verify(recipe: Recipe, jobs: list[_Job]) -> None:
+    samples = [job.sample for job in jobs]
+    for name, verifier in recipe.verifiers.items():
+        for job, score in zip(jobs, verifier.measure_all(samples), strict=True):
+            job.measured[name] = score
+    for job in jobs:
+        for name in recipe.still_needed(job.measured):
+            if (floor := recipe.judged[name].without_judge(job.sample)) is not None:
+                job.measured[name] = floor
+        job.needed = recipe.still_needed(job.measured)
