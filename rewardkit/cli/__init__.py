@@ -1,0 +1,64 @@
+"""The `rewardkit` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from rewardkit import __version__
+from rewardkit.cli import evaluate, leaderboard, listing, score
+from rewardkit.cli.terminal import BAD_INPUT, say
+from rewardkit.core.errors import InputError
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True
+)
+app.command("score")(score.score)
+app.command("eval")(evaluate.evaluate)
+app.command("leaderboard")(leaderboard.leaderboard)
+app.command("list")(listing.listing)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rewardkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Write a reward once, and use it in benchmarks, leaderboards and training.
+
+    \b
+    Example:
+      rewardkit eval ablationbench
+
+    Exit codes: 0 done; 1 a check failed; 2 bad input or set-up; 3 finished, with rows unscored.
+    """
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def main() -> None:
+    logging.getLogger("rewardkit").handlers = [_Warnings()]
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    try:
+        app(args=evaluate.spread_lists(sys.argv[1:]), prog_name="rewardkit")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(BAD_INPUT)
+    except SystemExit as stop:
+        if stop.code == 130:  # Ctrl-C. A local model in mid-batch would hold up an ordinary exit.
+            say("Stopped. Finished calls are in the cache; the same command resumes.")
+            sys.stdout.flush()
+            os._exit(130)
+        raise

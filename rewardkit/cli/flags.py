@@ -1,0 +1,30 @@
+"""Flags that mean the same in every command."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+RewardName = Annotated[str, Argument(metavar="REWARD", help="A preset, a signal's name or a YAML file.")]
+DataPath = Annotated[
+    str, Argument(metavar="DATA", help="A JSONL, JSON, CSV, TSV or Parquet file; - for standard input.")
+]
+Judge = Annotated[
+    str | None,
+    Option(
+        metavar="SPEC",
+        help="A preset, BACKEND:MODEL or a YAML file. Default: REWARDKIT_JUDGE, else the keyless judge.",
+    ),
+]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="The server, such as http://localhost:8000/v1.")]
+Concurrency = Annotated[int | None, Option(min=1, metavar="N", help="Most calls in flight for each model.")]
+MaxCost = Annotated[float | None, Option(min=0, metavar="DOLLARS", help="Spend no more than this.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]
+Batch = Annotated[bool, Option("--batch", help="Use Anthropic's Message Batches API: cheaper, slower.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Estimate the calls and their cost; send nothing.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+Model = Annotated[
+    str | None, Option(metavar="SPEC", help="Generate responses with this model, named as a judge is.")
+]
+ModelBaseUrl = Annotated[
+    str | None, Option(metavar="URL", help="The server of --model, if it is not --base-url.")
+]

@@ -1,0 +1,164 @@
+"""Generating, judging and recording each model's run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rewardkit.core.encoding import digest
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.data.presets import prompt
+from rewardkit.evals.ablationbench import results
+from rewardkit.evals.ablationbench.definition import definition, policy_template
+from rewardkit.evals.ablationbench.inputs import Inputs, gather, reference_fault
+from rewardkit.evals.ablationbench.papers import REFERENCES, Paper
+from rewardkit.evals.ablationbench.results import Result
+from rewardkit.evals.job import Job
+from rewardkit.evals.runs import Manifest, Run
+from rewardkit.judging.ledger import Usage
+from rewardkit.judging.policies import Generation, generate, policy_engine
+from rewardkit.judging.prompts import fill
+from rewardkit.judging.requests import Request
+from rewardkit.judging.specs import describe, models_of
+from rewardkit.rewards.loading import load_into
+from rewardkit.rewards.reward import Reward
+from rewardkit.signals.ablation.objectives import AblationObjectives
+
+_REWARDS: dict[str, dict[str, Any]] = {
+    "task1": {"signals": {"task1": {"type": "ablation_objectives", "protocol": "eval"}}},
+    "task2": {
+        "signals": {"task2": {"type": "ablation_plan", "protocol": "eval", "max_tokens": 4096}},
+        "formula": "100 * task2",
+    },
+}
+_SAMPLE_NOTE = (
+    "The papers are a bundled sample: invented and model-written, as are the answers named sample-*."
+)
+_MISSING = Generation(None, "missing: the files hold no response for this paper")
+
+
+def run(job: Job) -> Iterator[Run]:
+    """Name the ablations that a paper needs (task 1) and plan one (task 2), by ABForge's protocol."""
+    inputs = gather(job)
+    templates = {task: policy_template(task, job.prompts) for task in inputs.papers} if job.model else {}
+    rewards = {task: load_into(job.pool, _REWARDS[task], job.judge, job.model) for task in inputs.papers}
+    for reward in rewards.values():
+        reward._prepare()  # a missing key must stop the run before the policy is paid for
+    if job.model:
+        policy_engine(job.pool, job.policy())
+    for model in [describe(job.model)] if job.model else inputs.responses:
+        before, by_task = job.pool.usage, {}
+        for task, papers in inputs.papers.items():
+            responses = (
+                _generated(job, task, papers, templates[task])
+                if job.model
+                else inputs.responses[model].get(task)
+            )
+            if responses is not None:
+                by_task[task] = _judged(job, f"{model}, {task}", task, rewards[task], papers, responses)
+        yield _recorded(job, job.name or model, by_task, inputs, templates, job.pool.usage - before)
+
+
+def _generated(job: Job, task: str, papers: Sequence[Paper], template: str) -> dict[str, Generation]:
+    papers = [paper for paper in papers if not reference_fault(task, paper)]
+    texts = [
+        fill(template, {"CONTENT": p.fields["content"], "GOAL": p.fields.get("goal", "")}) for p in papers
+    ]
+    stop = definition().tasks[task].stop
+    requests = [
+        Request([{"role": "user", "content": t}], max_tokens=_max_tokens(job, task), stop=stop) for t in texts
+    ]
+    with job.progress(f"Generating {task}", len(requests)) as advance:
+        generations = generate(job.pool, job.policy(), requests, advance)
+    if job.pool.options.dry_run:
+        generations = [
+            g if g.text is not None else _stand_in(p) for g, p in zip(generations, papers, strict=True)
+        ]
+    return {paper.id: generation for paper, generation in zip(papers, generations, strict=True)}
+
+
+def _stand_in(paper: Paper) -> Generation:
+    """A response of a usual size, so that a dry run can count the judge's calls too. It is never scored."""
+    return Generation(f"- Target Module: {paper.id}\n- Research Question: {'word ' * 60}\n" * 5)
+
+
+def _max_tokens(job: Job, task: str) -> int:
+    return job.max_tokens or definition().tasks[task].max_tokens
+
+
+def _judged(
+    job: Job,
+    label: str,
+    task: str,
+    reward: Reward,
+    papers: Sequence[Paper],
+    responses: Mapping[str, Generation],
+) -> list[Result]:
+    generations = [responses.get(paper.id, _MISSING) for paper in papers]
+    faults = [reference_fault(task, paper) or g.error for paper, g in zip(papers, generations, strict=True)]
+    rows = list(zip(papers, generations, faults, strict=True))
+    samples = [
+        Sample("", g.text or "", p.id, fields=p.fields, source=p.source) for p, g, fault in rows if not fault
+    ]
+    with job.progress(f"Judging {label}", len(samples)) as advance:
+        scores = iter(reward.score(samples, progress=advance))
+    return [
+        Result(task, paper, g, Score(None, error=fault) if fault else next(scores))
+        for paper, g, fault in rows
+    ]
+
+
+def _recorded(
+    job: Job,
+    model: str,
+    by_task: Mapping[str, Sequence[Result]],
+    inputs: Inputs,
+    templates: Mapping[str, str],
+    usage: Usage,
+) -> Run:
+    judge = describe(job.judge)
+    manifest = Manifest(
+        benchmark="ablationbench",
+        model=model,
+        judge=judge,
+        protocol={task: _protocol(judge, task, inputs.papers[task], templates.get(task)) for task in by_task},
+        metrics={
+            name: e for task, found in by_task.items() for name, e in results.metrics(task, found).items()
+        },
+        cost=None if usage.unpriced else round(usage.cost + usage.cached_cost, 8),
+        usage=asdict(usage),
+        prompts={f"{task}_judge": _judge_prompt(task) for task in by_task}
+        | {f"{task}_policy": template for task, template in templates.items()},
+        settings={task: {"max_tokens": _max_tokens(job, task), "temperature": 0} for task in templates},
+        notes=[_SAMPLE_NOTE] * inputs.is_sample + _weak_judge_note(job),
+    )
+    files = {
+        name: rows
+        for task, found in by_task.items()
+        for name, rows in results.upstream_files(task, found, model, judge).items()
+    }
+    return Run(manifest, [results.item(result) for found in by_task.values() for result in found], files)
+
+
+def _judge_prompt(task: str) -> str:
+    if task == "task1":
+        return AblationObjectives(protocol="eval").instructions
+    return f"{prompt('rubric')}\n\n{prompt('ablation-plan')}"
+
+
+def _protocol(judge: str, task: str, papers: Sequence[Paper], template: str | None) -> dict[str, str | None]:
+    def hashed(*names: str) -> str:
+        return digest(sorted([p.id, *(p.fields.get(name, "") for name in names)] for p in papers))[:12]
+
+    return {
+        "judge": judge,
+        "judge_prompts": digest(_judge_prompt(task))[:12],
+        "policy_prompts": template and digest(template)[:12],
+        "data": f"{len(papers)} papers, hash {hashed(*REFERENCES[task])}",
+        "data_texts": hashed("content") if all("content" in paper.fields for paper in papers) else None,
+    }
+
+
+def _weak_judge_note(job: Job) -> list[str]:
+    weak = all(model.backend == "nli" for model in models_of(job.judge))
+    return ["The keyless judge is weak: enough to try the tool, not to rank models."] * weak

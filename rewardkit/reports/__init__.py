@@ -1,0 +1,1 @@
+"""HTML, plots and tables, made from plain results."""
