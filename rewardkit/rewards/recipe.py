@@ -4,14 +4,48 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat
 
 from rewardkit.core.errors import InputError, Unscorable
 from rewardkit.core.formula import Formula, Range
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
-from rewardkit.core.signal import Signal, Verifier
+from rewardkit.core.signal import Settings, Signal, Verifier
 from rewardkit.judging.specs import JudgeSpec
 from rewardkit.signals.judged import Judged
+from rewardkit.stats.calibration import Calibration
+
+TOTAL = "value"
+"""What thresholds call the reward itself, beside its signals."""
+
+_Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class ClassLimits(Settings):
+    """Limits on one labelled class's means, each by a signal's name or `value`."""
+
+    min: dict[str, float] = Field(default_factory=dict)
+    max: dict[str, float] = Field(default_factory=dict)
+    margin: dict[str, float] = Field(default_factory=dict)
+    """How far the best class must lie above this one."""
+
+
+class Thresholds(Settings):
+    """A spec's `validation:`. docs/validation.md describes each key."""
+
+    min_spread: NonNegativeFloat = 0.001
+    max_flat_groups: _Rate = 0.9
+    min_gate_rate: _Rate = 0.0
+    strong: float | None = None
+    min_strong_rate: _Rate = 0.0
+    max_sign_flips: _Rate = 0.35
+    must_raise: tuple[str, ...] = ()
+    max_hack_rate: _Rate = 0.2
+    allow: tuple[str, ...] = ()
+    min_auc: _Rate = 0.6
+    classes: dict[str, ClassLimits | None] = Field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -21,11 +55,16 @@ class Recipe:
     judges: dict[str, JudgeSpec] = field(default_factory=dict)
     """The judge of each judged signal."""
     route: str | None = None
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    """The formula sees these signals calibrated. What was measured is kept as the part `NAME.raw`."""
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     def __post_init__(self) -> None:
         self.verifiers = {name: s for name, s in self.signals.items() if isinstance(s, Verifier)}
         self.judged = {name: s for name, s in self.signals.items() if isinstance(s, Judged)}
-        self._bounds = {name: signal.bounds for name, signal in self.signals.items()}
+        self.bounds = {name: signal.bounds for name, signal in self.signals.items()}
+        for name, calibration in self.calibrations.items():
+            self.bounds[name] = calibration(self.bounds[name][0]), calibration(self.bounds[name][1])
 
     def recipes(self) -> Iterator["Recipe"]:
         yield self
@@ -54,7 +93,9 @@ class Recipe:
                 score.parts[name] = None
                 score.skipped += (name,)
                 continue
-            score.parts[name] = part.value if _is_number(part.value) else None
+            score.parts[name] = self._part(name, part.value)
+            if name in self.calibrations:
+                score.parts[f"{name}.raw"] = part.value if _is_number(part.value) else None
             for component, value in part.parts.items():
                 score.parts[f"{name}.{component}"] = value
             score.truncated |= part.truncated
@@ -73,11 +114,16 @@ class Recipe:
         return score
 
     def _ranges(self, measured: Mapping[str, Score]) -> dict[str, Range]:
-        ranges = dict(self._bounds)
+        ranges = dict(self.bounds)
         for name, score in measured.items():
-            if score.value is not None and math.isfinite(score.value):
-                ranges[name] = (score.value, score.value)
+            if (value := self._part(name, score.value)) is not None:
+                ranges[name] = (value, value)
         return ranges
+
+    def _part(self, name: str, value: float | None) -> float | None:
+        if value is None or not math.isfinite(value):
+            return None
+        return self.calibrations[name](value) if name in self.calibrations else value
 
 
 @dataclass(eq=False)

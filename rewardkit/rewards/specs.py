@@ -16,12 +16,13 @@ from rewardkit.data.config import folder_of, located, read_yaml, validate, witho
 from rewardkit.data.presets import is_yaml_path, presets
 from rewardkit.judging.pool import default_judge
 from rewardkit.judging.specs import JudgeSpec, resolve_judge
-from rewardkit.rewards.recipe import Recipe, Router
+from rewardkit.rewards.recipe import TOTAL, Recipe, Router, Thresholds
 from rewardkit.signals import SIGNALS
+from rewardkit.stats.calibration import Calibration
 
 SPEC_VERSION = 1
 _MAX_NESTING = 8
-_HEADER = ("version", "name", "description", "judge")
+_HEADER = ("version", "name", "description", "judge", "validation", "calibration")
 
 
 class _Header(Settings):
@@ -29,6 +30,8 @@ class _Header(Settings):
     name: str | None = None
     description: str = ""
     judge: Any = None
+    validation: Any = None
+    calibration: Any = None
 
 
 class _Composed(_Header):
@@ -72,10 +75,12 @@ def _build(source: Any, scope: _Scope) -> tuple[str, Recipe | Router]:
             raise _placed(error, data, "judge") from None
     name = str(data.get("name") or name)
     if "routes" in data:
+        if key := next((key for key in ("validation", "calibration") if key in data), None):
+            raise located(data, [key], "this belongs beside the signals, inside each route")
         return name, _router(data, scope)
     if "type" in data or data.keys() & {"criteria", "column"}:
         kind = str(data.get("type", "rubric"))
-        return name, _recipe({kind: _signal(kind, without(data, *_HEADER), "")}, Formula(kind), scope)
+        return name, _recipe({kind: _signal(kind, without(data, *_HEADER), "")}, Formula(kind), scope, data)
     return name, _composed(data, scope)
 
 
@@ -134,7 +139,7 @@ def _composed(data: Mapping[str, Any], scope: _Scope) -> Recipe:
             raise InputError(unknown_name("signal", unknown[0], signals))
     except InputError as error:
         raise located(data, ["formula"], str(error)) from None
-    return _recipe(signals, formula, scope)
+    return _recipe(signals, formula, scope, data)
 
 
 def _signal(name: str, source: Any, within: str) -> Signal:
@@ -154,11 +159,57 @@ def _signal(name: str, source: Any, within: str) -> Signal:
     return signal
 
 
-def _recipe(signals: dict[str, Signal], formula: Formula, scope: _Scope) -> Recipe:
-    recipe = Recipe(signals, formula, route=scope.route)
+def _recipe(signals: dict[str, Signal], formula: Formula, scope: _Scope, data: Mapping[str, Any]) -> Recipe:
+    recipe = Recipe(
+        signals,
+        formula,
+        route=scope.route,
+        calibrations=_calibrations(data, signals),
+        thresholds=_thresholds(data, signals),
+    )
     for name, signal in recipe.judged.items():
         recipe.judges[name] = signal.judge or scope.chosen_judge or scope.spec_judge or default_judge()
     return recipe
+
+
+def _thresholds(data: Mapping[str, Any], signals: Mapping[str, Signal]) -> Thresholds:
+    try:
+        thresholds = validate(Thresholds, data.get("validation") or {}, "validation")
+    except InputError as error:
+        raise _placed(error, data, "validation") from None
+    if unknown := [name for name in thresholds.must_raise if name not in signals]:
+        raise located(data, ["validation", "must_raise"], unknown_name("signal", unknown[0], signals))
+    for position, (label, limits) in enumerate(thresholds.classes.items()):
+        place, known = ["validation", "classes", label], [TOTAL, *signals]
+        if limits and (unknown := [n for n in limits.min | limits.max | limits.margin if n not in known]):
+            raise located(data, place, unknown_name("signal", unknown[0], known))
+        if limits and limits.margin and not position:
+            raise located(data, place, "the first class is the best, so a margin belongs to a later one")
+    return thresholds
+
+
+def _calibrations(data: Mapping[str, Any], signals: Mapping[str, Signal]) -> dict[str, Calibration]:
+    """`calibration:` maps signals to files or rules. A spec with one signal may give just the file."""
+    sources, found = data.get("calibration") or {}, {}
+    if isinstance(sources, str | PathLike) and len(signals) == 1:
+        sources = dict.fromkeys(signals, sources)
+    if not isinstance(sources, Mapping):
+        raise located(data, ["calibration"], f"name the signal, as in `{{{next(iter(signals))}: FILE}}`")
+    for name, source in sources.items():
+        try:
+            if name not in signals:
+                raise InputError(unknown_name("signal", name, signals))
+            rule = read_yaml(folder_of(data) / source) if isinstance(source, str | PathLike) else source
+            found[name] = validate(Calibration, rule)
+            (low, high), (first, last) = signals[name].bounds, found[name].domain
+            if first < low or last > high:
+                raise InputError(
+                    f"this was fitted on another scale: it reaches {first if first < low else last:g}, "
+                    f"but the signal lies from {low:g} to {high:g}"
+                )
+        except InputError as error:
+            raise _placed(error, data, "calibration", name) from None
+    return found
 
 
 def _placed(error: InputError, data: Mapping[str, Any], *keys: str) -> InputError:
