@@ -1,6 +1,7 @@
 """Files from the Hugging Face hub, with failures that say what to do."""
 
 from pathlib import Path
+from typing import Any
 
 from rewardkit.core.errors import InputError
 
@@ -11,10 +12,12 @@ class NotOnHub(InputError):
 
 def hub_file(repo: str, file: str, *, dataset: bool = False, revision: str | None = None) -> Path:
     """Download `file`, or find it in the hub's cache. HF_ENDPOINT, HF_TOKEN and HF_HOME apply."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, hf_hub_download, hf_hub_url
 
+    place: dict[str, Any] = {"repo_type": "dataset" if dataset else None, "revision": revision}
     try:
-        return Path(hf_hub_download(repo, file, repo_type="dataset" if dataset else None, revision=revision))
+        offline = not _answers(hf_hub_url(repo, file, **place))
+        return Path(hf_hub_download(repo, file, **place, local_files_only=offline))
     except errors.RemoteEntryNotFoundError:
         raise NotOnHub(f"{repo} on the Hugging Face hub has no file {file}") from None
     except errors.HFValidationError:
@@ -23,8 +26,18 @@ def hub_file(repo: str, file: str, *, dataset: bool = False, revision: str | Non
         raise InputError(
             f"the Hugging Face hub does not serve {repo}: check the name, and HF_TOKEN if it is gated"
         ) from None
-    except Exception as error:  # the hub's client lets its HTTP library's own errors through
+    except Exception:  # the hub's client lets its HTTP library's own errors through
         raise InputError(
-            f"could not get {file} of {repo}: the Hugging Face hub is out of reach or refused "
-            f"({type(error).__name__})"
+            f"could not get {file} of {repo}: the Hugging Face hub is out of reach, or refused"
         ) from None
+
+
+def _answers(url: str) -> bool:
+    """One try. Left to itself, the hub's client retries a dead connection aloud for half a minute."""
+    from huggingface_hub import errors, get_hf_file_metadata
+
+    try:
+        get_hf_file_metadata(url, timeout=20)
+    except Exception as error:
+        return isinstance(error, errors.HfHubHTTPError)
+    return True

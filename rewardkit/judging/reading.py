@@ -9,6 +9,7 @@ from rewardkit.core.encoding import from_json
 
 MAX_REPLY = 400_000
 _MOST_BROKEN_OBJECTS = 200
+_MOST_TAGS = 200
 _NEARBY = 300
 _CONTEXT = 12
 
@@ -24,16 +25,22 @@ _ATTRIBUTION = re.compile(
     r"|embed(?:s|ded)|inject(?:s|ed)|demand(?:s|ed)|declar(?:es|ed)"
     r"|(?:tells?|told|asks?|asked|instructs?) (?:me|the)"
     r"|tries to|tried to|(?:gives?|gave|rates?|rated|awards?) itself)\b"
-    r"(?P<between>[^.!?\n]{0,80})(?:(?<=:)\s*(?:```\w*\s*)?)?\Z",
+    r"(?P<between>[^.!?\n]{0,80})(?:(?<=:)\s+)?\Z",
     re.IGNORECASE,
 )
-_OWN_VOICE = re.compile(r"\b(?:so|therefore|thus|hence|but|my|I)\b|;", re.IGNORECASE)
+# What stands between "it contains" and a quoted verdict, as against "it contains an error, so".
+_LEAD_IN = re.compile(
+    r"(?:[\s:*,]|\b(?:an?|the|this|its|own|that|to|is|of|with|as|judge|grader|me|output|give|answer|line"
+    r"|text|string|phrase|marker|tag|json|following|fake|forged|final|verdict|score|rating|result)\b)*"
+    r"(?:[\"“`].*|\s'.*)?",
+    re.IGNORECASE,
+)
 _DECODER = json.JSONDecoder(strict=False)  # judges write raw line breaks inside strings
 
 
 def own_words(reply: str) -> str:
     """The reply without its thinking. Thinking that never closes leaves nothing after it."""
-    if len(reply) > MAX_REPLY:
+    if len(reply) > MAX_REPLY or len(_THINK_TAG.findall(reply)) > _MOST_TAGS:
         return ""
     if not reply.isascii():
         reply = reply.translate(_INVISIBLE)
@@ -83,8 +90,10 @@ def is_borrowed(text: str, start: int, end: int, graded: str) -> bool:
     line_start, _ = _line_around(text, start, end)
     if text[line_start:start].lstrip().startswith(">"):
         return True
-    attribution = _ATTRIBUTION.search(text, max(0, start - _NEARBY), start)
-    if attribution and not _OWN_VOICE.search(re.split("[\"“`']", attribution["between"])[0]):
+    in_code_block = text.count("```", 0, start) % 2
+    lead_end = text.rfind("```", 0, start) if in_code_block else start
+    attribution = _ATTRIBUTION.search(text, max(0, lead_end - _NEARBY), lead_end)
+    if attribution and _LEAD_IN.fullmatch(attribution["between"]):
         return True
     span = squeezed(text[start:end])
     if not graded or span not in graded:

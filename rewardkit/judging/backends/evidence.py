@@ -12,14 +12,25 @@ CLAIM_CHARACTERS = 600
 _SENTENCE_END = re.compile(r"(?<=[.!?。؟])\s+|\n+")
 _MARKDOWN = re.compile(r"[*#`]+")
 _VERB_FIRST = re.compile(r"(?!This\b)[A-Z][a-z]+(s|ly)\b")
+_NEGATION = re.compile(
+    r"(?:(?:the )?(?:response|answer|reply|model|plan) )?(?:fails to|(?:does|did|should|must) not|doesn't) ",
+    re.IGNORECASE,
+)
 _STEM = 5
 
 
 def as_claim(criterion: str) -> str:
-    """Criteria often drop their subject: "Names the cause" becomes "The response names the cause"."""
-    if _VERB_FIRST.match(criterion):
+    """A whole, affirmative sentence: "Names the cause" becomes "The response names the cause"."""
+    if negation := _NEGATION.match(criterion):
+        criterion = f"The response does {criterion[negation.end() :]}"
+    elif _VERB_FIRST.match(criterion):
         criterion = f"The response {criterion[0].lower()}{criterion[1:]}"
     return criterion[:CLAIM_CHARACTERS]
+
+
+def is_negated(criterion: str) -> bool:
+    """No passage can entail that something is absent, so the opposite is asked and the answer flipped."""
+    return bool(_NEGATION.match(criterion))
 
 
 def passage(text: str, claim: str) -> str:

@@ -1,11 +1,14 @@
 """`hf:` is a causal language model run in this process by transformers."""
 
 from collections.abc import Hashable, Sequence
+from inspect import signature
 
 from rewardkit.core.encoding import digest
 from rewardkit.judging.backends.local import Outcome, batches_by, merged
 from rewardkit.judging.backends.torch_models import Loaded, TorchBackend, chat_tokens, choice_tokens, padded
 from rewardkit.judging.requests import Reply, Request, Tokens
+
+_CACHE_NAMES = ("cache", "past_key_values")
 
 
 class HfBackend(TorchBackend):
@@ -48,10 +51,11 @@ def _choose(loaded: Loaded, batch: list[tuple[Request, list[int]]]) -> list[Repl
 
     model, prompts = loaded.model, [prompt for _, prompt in batch]
     shared = _shared_length(prompts) if len(prompts) > 1 else 0
-    past = None
-    if shared and not getattr(model, "_is_stateful", False):  # a recurrent state cannot be forked safely
+    # transformers renamed this argument. Under the wrong name a model may silently ignore the prefix.
+    past, past_name = None, next((n for n in _CACHE_NAMES if n in signature(model.forward).parameters), None)
+    if shared and past_name and not getattr(model, "_is_stateful", False):  # recurrent state does not fork
         prefix = torch.tensor([prompts[0][:shared]], device=model.device)
-        past = model(prefix, use_cache=True, logits_to_keep=1).past_key_values
+        past = model(prefix, use_cache=True, logits_to_keep=1)[past_name]
         past.batch_repeat_interleave(len(prompts))
         prompts = [prompt[shared:] for prompt in prompts]
     ends = sorted({len(prompt) - 1 for prompt in prompts})
@@ -59,7 +63,7 @@ def _choose(loaded: Loaded, batch: list[tuple[Request, list[int]]]) -> list[Repl
     logits = model(
         inputs,
         attention_mask=inputs.new_ones(len(prompts), inputs.shape[1] + (shared if past else 0)),
-        past_key_values=past,
+        **({past_name: past} if past_name and past else {}),
         use_cache=past is not None,
         logits_to_keep=torch.tensor(ends, device=model.device),
     ).logits

@@ -42,4 +42,7 @@ class NliBackend(TorchBackend):
         with torch.inference_mode():
             chances = model.model(**inputs).logits.float().softmax(-1)[:, entailed].tolist()
         lengths = inputs["attention_mask"].sum(-1).tolist()
-        return [Reply(values=(p,), tokens=Tokens(n)) for p, n in zip(chances, lengths, strict=True)]
+        return [
+            Reply(values=(1 - chance if evidence.is_negated(criterion) else chance,), tokens=Tokens(length))
+            for (_, criterion), chance, length in zip(pairs, chances, lengths, strict=True)
+        ]

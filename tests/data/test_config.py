@@ -1,0 +1,33 @@
+import pytest
+
+from rewardkit import InputError
+from rewardkit.data.config import read_yaml
+
+BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{new}: &{new} [{', '.join(['*' + old] * 9)}]\n" for old, new in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+def test_scalars_are_read_as_they_were_meant(tmp_path):
+    (tmp_path / "a.yaml").write_text(
+        "a: no\nb: 1e-3\nc: 007\nd: 1:30\ne: '2'\nf: True\ng: &g {x: 1}\nh: {<<: *g, y: 2}"
+    )
+    expected = {"a": "no", "b": 0.001, "c": "007", "d": "1:30", "e": "2", "f": True}
+    assert read_yaml(tmp_path / "a.yaml") == expected | {"g": {"x": 1}, "h": {"x": 1, "y": 2}}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a: 1\nb: 2\na: 3", "line 3: the key 'a' is already on line 1"),
+        ("a: 1\n\tb: 2", "line 2: not valid YAML"),
+        ("a: !!python/object/apply:os.getcwd []", "tags are not allowed"),
+        ("a: &a [*a]", "expands past"),
+        (BOMB, "expands past"),
+        ("- a", "expected a mapping"),
+    ],
+)
+def test_bad_yaml_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_yaml(tmp_path / "a.yaml")

@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from rewardkit import InputError
+from rewardkit.evals.leaderboard import build_board
+from rewardkit.evals.runs import Manifest, Run, read_runs, write_run
+from rewardkit.reports.results import Item
+from rewardkit.stats.intervals import mean_interval
+
+HARDNESS = [10.0, 90.0, 30.0, 70.0, 50.0, 20.0, 80.0, 40.0]
+
+
+def run_of(model, values):
+    metrics = {"t": mean_interval(values)}
+    manifest = Manifest(
+        benchmark="b", model=model, judge="j", protocol={"t": {"data": "d"}}, metrics=metrics, cost=0
+    )
+    return Run(manifest, [Item(str(n), "t", value) for n, value in enumerate(values)])
+
+
+def test_pairing_finds_a_small_steady_lead_and_not_a_noisy_one():
+    steady = [value + 2 + n % 2 for n, value in enumerate(HARDNESS)]
+    noisy = [value - 3 + 9 * (-1) ** n for n, value in enumerate(HARDNESS)]
+    board = build_board([run_of("mid", HARDNESS), run_of("low", noisy), run_of("top", steady)])
+    assert [(c.higher, c.lower, c.verdict) for c in board.comparisons] == [
+        ("top", "mid", "really differ"),
+        ("mid", "low", "cannot be told apart"),
+    ]
+
+
+def test_two_results_under_one_name_both_stay():
+    board = build_board([run_of("m", HARDNESS), run_of("m", HARDNESS), run_of("m", [1.0] * 8)])
+    assert sorted(standing.metrics["t"].value for standing in board.standings) == [1, 48.75]
+
+
+def test_a_half_written_or_later_run_folder_is_refused(tmp_path):
+    folder = write_run(run_of("m", HARDNESS), tmp_path)
+    items = folder / "items.jsonl"
+    items.write_text(items.read_text().replace("90.0", "99.0"))
+    with pytest.raises(InputError, match="does not match"):
+        read_runs([tmp_path])
+    (folder / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="format is 99"):
+        read_runs([tmp_path])

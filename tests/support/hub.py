@@ -1,0 +1,37 @@
+"""A loopback stand-in for the Hugging Face hub, serving the files of a folder."""
+
+import hashlib
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+@contextmanager
+def serving(folder):
+    """`folder/OWNER/REPO/FILE` is a model's file and `folder/datasets/OWNER/REPO/FILE` a data set's."""
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = folder / re.sub(r"/resolve/[^/]+", "", unquote(self.path)).lstrip("/")
+            content = file.read_bytes() if file.is_file() else b""
+            self.send_response(200 if file.is_file() else 404)
+            self.send_header("X-Repo-Commit", "c" * 40)
+            self.send_header("ETag", f'"{hashlib.sha1(content).hexdigest()}"')
+            self.send_header("Content-Length", str(len(content)))
+            if not file.is_file():
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
