@@ -1,0 +1,1 @@
+"""Checking the final answer to a maths problem."""

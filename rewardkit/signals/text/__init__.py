@@ -1,0 +1,1 @@
+"""Checks on text in any language that need no judge."""
