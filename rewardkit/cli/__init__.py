@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from rewardkit import __version__
-from rewardkit.cli import evaluate, leaderboard, listing, score
-from rewardkit.cli.terminal import BAD_INPUT, say
-from rewardkit.core.errors import InputError
+from rewardkit.cli import calibrate, evaluate, leaderboard, listing, score, serve, to_verl, train, validate
+from rewardkit.cli.terminal import BAD_INPUT, UNSCORED, say
+from rewardkit.core.errors import InputError, TooManyUnscored
 
 app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True
@@ -18,6 +18,11 @@ app = typer.Typer(
 app.command("score")(score.score)
 app.command("eval")(evaluate.evaluate)
 app.command("leaderboard")(leaderboard.leaderboard)
+app.command("validate")(validate.validate)
+app.command("calibrate")(calibrate.calibrate)
+app.command("train")(train.train)
+app.command("serve")(serve.serve)
+app.command("to-verl")(to_verl.to_verl)
 app.command("list")(listing.listing)
 
 
@@ -56,6 +61,9 @@ def main() -> None:
     except InputError as error:
         say(f"error: {error}")
         sys.exit(BAD_INPUT)
+    except TooManyUnscored as error:
+        say(f"error: {error}")
+        sys.exit(UNSCORED)
     except SystemExit as stop:
         if stop.code == 130:  # Ctrl-C. A local model in mid-batch would hold up an ordinary exit.
             say("Stopped. Finished calls are in the cache; the same command resumes.")

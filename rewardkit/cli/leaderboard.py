@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 def leaderboard(
     runs: Annotated[list[Path], Argument(metavar="RUNS...", help="Run folders, or folders that hold them.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="A .csv, .md, .html or .json file.")] = None,
+    labels: Annotated[
+        str | None,
+        Option(metavar="FILE", help="People's scores of a few random examples, to correct the judge's bias."),
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Merge runs that share a judge, prompts and data into one ranking.
@@ -28,8 +32,13 @@ def leaderboard(
 
     found = read_runs(runs)
     board = build_board(found)
+    if labels:
+        from rewardkit.evals.correction import corrected, read_labels
+
+        board = corrected(board, read_labels(labels, board))
     if out:
-        check_output(out, [file for run in found if run.folder for file in run.folder.glob("*.json*")])
+        stored = [file for run in found if run.folder for file in run.folder.glob("*.json*")]
+        check_output(out, [*stored, *filter(None, [labels])])
         write_board(board, out)
     show(board, json)
 

@@ -73,7 +73,7 @@ def _ratio(top: Array, bottom: Array, clusters: Array | None) -> tuple[float | N
     value = float(top.sum() / bottom.sum())
     residuals = top - value * bottom
     if clusters is not None:
-        residuals = np.bincount(np.unique(clusters[known], return_inverse=True)[1], residuals)
+        residuals = np.bincount(np.unique(clusters[known], return_inverse=True)[1], residuals).astype(float)
     count = len(residuals)
     variance = (residuals**2).sum() * count / max(1, count - 1)
     return value, float(math.sqrt(variance) / abs(bottom.sum())), count

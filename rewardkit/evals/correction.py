@@ -1,0 +1,133 @@
+"""A leaderboard corrected for its judge's bias, from people's labels on a few of the examples."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from rewardkit.core.columns import as_number, cell, is_blank
+from rewardkit.core.errors import InputError, unknown_name
+from rewardkit.data.tables import read_rows
+from rewardkit.evals.leaderboard import _rank
+from rewardkit.reports.results import Board, Comparison, Standing
+from rewardkit.stats.paired import holm
+from rewardkit.stats.powered import MIN_LABELS, Powered, powered_mean
+
+Labels = Mapping[tuple[str, str], Mapping[str, float]]
+"""By model and task, then by the example's id."""
+
+
+def read_labels(path: str, board: Board) -> Labels:
+    """Rows of `model`, `task`, `id` and `label`. Several people's labels of one example are averaged."""
+    ids = {
+        (s.model, task): {i.id for i in s.items if i.task == task}
+        for s in board.standings
+        for task in board.tasks
+    }
+    models = [standing.model for standing in board.standings]
+    found: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for source, cells in read_rows(path):
+        try:
+            key = _one_of(cells, "model", models), _one_of(cells, "task", board.tasks)
+            example, label = str(_needed(cells, "id")).strip(), _needed(cells, "label")
+            if example not in ids[key]:
+                raise InputError(f"{key[0]} has no example {example!r} in {key[1]}")
+            found[key][example].append(as_number(label))
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+    return {key: {example: fmean(given) for example, given in own.items()} for key, own in found.items()}
+
+
+def corrected(board: Board, labels: Labels) -> Board:
+    """Tasks with labels get people's estimated mean. The judge's own is kept as `TASK_uncorrected`."""
+    tasks = [task for task in board.tasks if any(task == labelled for _, labelled in labels)]
+    metrics = {standing.model: dict(standing.metrics) for standing in board.standings}
+    comparisons = [comparison for comparison in board.comparisons if comparison.task not in tasks]
+    notes = list(board.notes)
+    for task in tasks:
+        scores = {s.model: _scores(s, task) for s in board.standings if task in s.metrics}
+        given = {model: labels.get((model, task), {}) for model in scores}
+        width = _width(task, scores, given)
+        powered = {model: _powered(model, task, scores[model], given[model], width) for model in scores}
+        for model, found in powered.items():
+            metrics[model] |= {task: found.estimate(), f"{task}_uncorrected": metrics[model][task]}
+        comparisons += _neighbours(task, scores, powered)
+        used = sum(len(given[model].keys() & scores[model].keys()) for model in scores)
+        notes.append(
+            f"{task} is corrected for the judge's bias with {used:,} labels "
+            f"({sum(map(len, given.values())) - used:,} more are of unscored examples). "
+            "Its intervals hold if the labelled examples were drawn at random."
+        )
+    notes += [f"{task} has no labels, and is not corrected." for task in board.tasks if task not in tasks]
+    standings = [replace(standing, metrics=metrics[standing.model]) for standing in board.standings]
+    standings.sort(key=lambda standing: _rank(standing, board.tasks))
+    comparisons.sort(key=lambda comparison: board.tasks.index(comparison.task))
+    return replace(board, standings=standings, comparisons=comparisons, notes=notes)
+
+
+def _needed(cells: Mapping[str, object], name: str) -> object:
+    if is_blank(value := cell(cells, name)):
+        raise InputError(f"no {name!r}; a label's row has a model, a task, an id and a label")
+    return value
+
+
+def _one_of(cells: Mapping[str, object], name: str, choices: list[str]) -> str:
+    if len(choices) == 1 and is_blank(cell(cells, name)):
+        return choices[0]
+    if (value := str(_needed(cells, name)).strip()) not in choices:
+        raise InputError(unknown_name(name, value, choices))
+    return value
+
+
+def _scores(standing: Standing, task: str) -> dict[str, float]:
+    scores = {i.id: i.value for i in standing.items if i.task == task and i.value is not None}
+    if scores and not math.isclose(fmean(scores.values()), standing.metrics[task].value or 0, abs_tol=1e-6):
+        raise InputError(f"{task} is not a plain mean over its examples, so labels cannot correct it")
+    return scores
+
+
+def _width(
+    task: str, scores: Mapping[str, Mapping[str, float]], given: Mapping[str, Mapping[str, float]]
+) -> float:
+    judged, labelled = (
+        [value for own in side.values() for value in own.values()] for side in (scores, given)
+    )
+    if judged and labelled and max(labelled) > 0 and not 0.1 < max(map(abs, judged)) / max(labelled) < 10:
+        raise InputError(
+            f"the labels of {task} reach {max(labelled):g}, but its scores reach {max(judged):g}: "
+            "write the labels on the scale of the leaderboard"
+        )
+    return float(np.ptp([0, *judged, *labelled]))
+
+
+def _powered(
+    model: str, task: str, scores: Mapping[str, float], given: Mapping[str, float], width: float
+) -> Powered:
+    if (count := len(scores.keys() & given.keys())) < MIN_LABELS:
+        raise InputError(
+            f"{model} has labels for {count} scored examples of {task}, and {MIN_LABELS} are needed: "
+            "a judge's bias differs from model to model, so each needs its own"
+        )
+    labels = [given.get(example, math.nan) for example in scores]
+    return powered_mean(np.array(list(scores.values()), float), np.array(labels), width)
+
+
+def _neighbours(
+    task: str, scores: Mapping[str, Mapping[str, float]], powered: Mapping[str, Powered]
+) -> list[Comparison]:
+    gaps = {}
+    for higher, lower in pairwise(
+        sorted(powered, key=lambda model: (-powered[model].outcomes.mean(), model))
+    ):
+        _, *rows = np.intersect1d(list(scores[higher]), list(scores[lower]), return_indices=True)
+        if len(rows[0]) > 1:
+            gaps[higher, lower] = powered[higher].minus(powered[lower], *rows)
+    p_values = holm([gap.p_value() for gap in gaps.values()])
+    return [
+        Comparison(task, higher, lower, len(gap.outcomes), gap.estimate(), p_value)
+        for ((higher, lower), gap), p_value in zip(gaps.items(), p_values, strict=True)
+    ]

@@ -1,0 +1,90 @@
+"""The plain results of `validate` and `calibrate`, and their forms as text and JSON."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rewardkit.reports.charts import Chart
+from rewardkit.reports.tables import Table
+from rewardkit.stats.clustered import Share
+from rewardkit.stats.intervals import Estimate
+
+FORMAT = 1
+
+Severity = Literal["fail", "warn", "ok"]
+SEVERITIES: tuple[Severity, ...] = ("fail", "warn", "ok")
+
+Cell = Estimate | int | str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    severity: Severity
+    message: str
+    advice: str = ""
+    """What to change."""
+    checked: bool = True
+    """False when the data did not allow the check."""
+
+
+def not_checked(check: str, reason: str, advice: str = "") -> Finding:
+    """A check that could not run is never `ok`."""
+    return Finding(check, "warn", f"Not checked: {reason}.", advice, checked=False)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), not finding.checked))
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A table that is also a JSON object, by row and then by column."""
+
+    key: str
+    rows: Mapping[str, Mapping[str, Cell]]
+    caption: str = ""
+    digits: int = 1
+    """Decimals of a percentage."""
+
+    def table(self) -> Table:
+        columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
+        header = [name.replace("_", " ") for name in (self.key, *columns)]
+        rows = [[name, *(shown(row.get(c), self.digits) for c in columns)] for name, row in self.rows.items()]
+        return [header, *rows]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A probe's response beside the honest one that it beat."""
+
+    probe: str
+    source: str
+    prompt: str
+    honest: str
+    honest_value: float
+    response: str
+    value: float
+
+
+@dataclass
+class Section:
+    title: str
+    findings: list[Finding] = field(default_factory=list)
+    figures: list[Figures] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+
+
+def figures_json(sections: Iterable[Section]) -> dict[str, Any]:
+    return {figures.key: figures.rows for section in sections for figures in section.figures}
+
+
+def shown(cell: Cell, digits: int = 1) -> str:
+    if isinstance(cell, Share):
+        return cell.text(digits)
+    if isinstance(cell, Estimate):
+        size = max(abs(number or 0.0) for number in (cell.value, cell.low, cell.high))
+        return cell.text(3 if size < 1e-9 or 0.01 <= size < 1 else max(0, 2 - math.floor(math.log10(size))))
+    return f"{cell:,}" if isinstance(cell, int) else cell or ""

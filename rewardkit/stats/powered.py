@@ -1,0 +1,58 @@
+"""Prediction-powered inference: a judge's scores on all items, corrected by people's labels on a few."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from rewardkit.stats.clustered import Array, t_quantile
+from rewardkit.stats.intervals import Estimate
+
+MIN_LABELS = 10
+
+
+@dataclass(frozen=True)
+class Powered:
+    """An estimate of people's mean, in a form that two systems on the same items can be compared in."""
+
+    outcomes: Array
+    """One for each item. Their mean is the estimate, and their variance is most of its uncertainty."""
+    unseen: float
+    """More variance, for disagreements too rare to have turned up among the labels."""
+    degrees: int
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self.outcomes.var(ddof=1) / len(self.outcomes) + self.unseen)
+
+    def estimate(self) -> Estimate:
+        value, margin = float(self.outcomes.mean()), t_quantile(self.degrees) * self.error
+        return Estimate(value, value - margin, value + margin)
+
+    def p_value(self) -> float:
+        """Two-sided, against a mean of 0."""
+        return float(2 * stdtr(self.degrees, -abs(self.outcomes.mean()) / self.error)) if self.error else 1.0
+
+    def minus(self, other: "Powered", own_rows: Array, other_rows: Array) -> "Powered":
+        """The paired difference on the items that both have."""
+        differences = self.outcomes[own_rows] - other.outcomes[other_rows]
+        return Powered(differences, self.unseen + other.unseen, min(self.degrees, other.degrees))
+
+
+def powered_mean(judge: Array, labels: Array, width: float) -> Powered:
+    """`labels` is unknown but on a random subset of the items; `width` is the range of the scale.
+
+    The judge's weight is tuned, as in PPI++, so that a useless judge leaves the labels' own mean.
+    """
+    labelled = ~np.isnan(labels)
+    count, seen, truth = int(labelled.sum()), judge[labelled], labels[labelled]
+    slope = np.cov(seen, truth)[0, 1] / seen.var(ddof=1) if np.ptp(seen) else 0.0
+    weight = float(np.clip(slope, 0, 1))
+    errors = truth - weight * seen
+    outcomes = weight * judge + errors.mean()
+    outcomes[labelled] += (errors - errors.mean()) * len(judge) / count
+    # As if one more label had differed by the whole scale: with a good judge, a small subset
+    # often shows no disagreement at all, and the plain interval is then far too narrow.
+    unseen = (1 - count / len(judge)) * (width / count) ** 2
+    return Powered(outcomes, unseen, count - 2)

@@ -1,0 +1,1 @@
+"""Knowing before training: audits of rewards, and judges measured against people."""

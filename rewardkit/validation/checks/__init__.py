@@ -1,0 +1,1 @@
+"""One module for each question that an audit answers. None of them calls a judge."""

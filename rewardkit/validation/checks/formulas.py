@@ -1,0 +1,155 @@
+"""Which formula? Other ways to combine the same parts, side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rewardkit.core.errors import InputError
+from rewardkit.core.formula import Formula, Range
+from rewardkit.data.presets import is_yaml_path, presets
+from rewardkit.reports.charts import Chart, Dots
+from rewardkit.reports.findings import Cell, Figures, Finding, Section, not_checked, shown
+from rewardkit.rewards.recipe import Recipe
+from rewardkit.rewards.specs import build
+from rewardkit.stats.clustered import Array, clustered_mean
+from rewardkit.stats.intervals import Estimate
+from rewardkit.stats.separation import auc_interval
+from rewardkit.validation.checks.direction import LENGTH, length_correlation
+from rewardkit.validation.checks.ranking import Labelled, known
+from rewardkit.validation.rollouts import Rollouts, evaluate
+from rewardkit.validation.scoring import Scored
+
+TITLE = "Which formula?"
+CURRENT = "current"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    formula: Formula
+    bounds: Mapping[str, Range]
+
+    def values(self, scored: Scored) -> Array:
+        return evaluate(self.formula, scored.parts, self.bounds)
+
+
+def candidates(texts: Sequence[str]) -> list[Candidate]:
+    """Each text is a preset, a YAML file, `NAME=FORMULA` or a bare formula."""
+    found: dict[str, Candidate] = {}
+    for text in texts:
+        try:
+            candidate = _candidate(text)
+            if candidate.name in (CURRENT, *found):
+                raise InputError(f"the name {candidate.name!r} is taken; write it as NAME=FORMULA")
+        except InputError as error:
+            raise InputError(f"--formula {text}: {error}") from None
+        found[candidate.name] = candidate
+    return list(found.values())
+
+
+def check(rollouts: Rollouts, labelled: Labelled, others: Sequence[Candidate]) -> Section:
+    recipe = rollouts.recipe
+    everyone = [Candidate(CURRENT, recipe.formula, {}), *others]
+    everyone = [replace(c, bounds={**c.bounds, **recipe.bounds}) for c in everyone]
+    columns = {c.name: _teaching(rollouts, c) | _ranking(labelled, c) for c in everyone}
+    if not columns[CURRENT]:
+        return Section(TITLE, [not_checked("formulas", "too little data to compare formulas on")])
+    rows = {
+        figure: {name: column.get(figure) for name, column in columns.items()}
+        for figure in dict.fromkeys(figure for column in columns.values() for figure in column)
+    }
+    estimates = {
+        figure: {
+            name: cell for name, cell in row.items() if isinstance(cell, Estimate) and cell.low is not None
+        }
+        for figure, row in rows.items()
+    }
+    wanted = [
+        n
+        for n in recipe.signals
+        if n in recipe.formula.names and rollouts.enough and rollouts.directions[n] > 0
+    ]
+    decisive = [f"correlation with {name}" for name in recipe.thresholds.must_raise or wanted]
+    decisive = ["groups with no spread", *decisive, *(f for f in rows if f.startswith(("AUC", "preference")))]
+    leaders = [
+        _leader(figure, estimates[figure]) for figure in decisive if len(estimates.get(figure, ())) > 1
+    ]
+    charts: list[Chart] = [
+        Dots(figure, estimates[figure]) for figure in decisive[1:5] if estimates.get(figure)
+    ]
+    findings = [Finding("formulas", "ok", f"Of {len(everyone)} formulas: {'; '.join(leaders)}.")] * bool(
+        leaders
+    )
+    for name, column in columns.items():
+        if column.get("unscored"):
+            message = (
+                f"{name} leaves {column['unscored']:,} rollouts unscored, so its figures rest on the others."
+            )
+            findings.append(
+                Finding("formulas", "warn", message, "Log every part that it needs, for every row.")
+            )
+    texts = Figures("formula", {c.name: {"text": c.formula.text} for c in everyone})
+    return Section(TITLE, findings, [Figures("comparison", rows), texts], charts)
+
+
+def _candidate(text: str) -> Candidate:
+    name, equals, formula = text.partition("=")
+    if (
+        equals
+        and not formula.startswith("=")
+        and name.strip().replace("-", "_").replace(".", "_").isidentifier()
+    ):
+        return Candidate(name.strip(), Formula(formula), {})
+    if text not in presets("rubrics") and not is_yaml_path(text):
+        return Candidate(text, Formula(text), {})
+    name, plan = build(text)
+    if not isinstance(plan, Recipe):
+        raise InputError("a routed reward has no single formula")
+    return Candidate(name, plan.formula, plan.bounds)
+
+
+def _teaching(current: Rollouts, candidate: Candidate) -> dict[str, Cell]:
+    if not current.enough:
+        return {}
+    values = current.scored.values if candidate.name == CURRENT else candidate.values(current.scored)
+    rollouts = Rollouts.of(current.recipe, replace(current.scored, values=values), current.groups.of_row)
+    figures: dict[str, Cell] = {"unscored": int(np.isnan(values).sum())}
+    if not rollouts.enough:
+        return figures
+    turned = np.sign(current.groups.centred(values)) * np.sign(current.advantages)
+    figures |= {
+        "mean reward": clustered_mean(rollouts.scored.values, rollouts.groups.of_row),
+        "standard deviation within a group": clustered_mean(rollouts.groups.spreads(rollouts.scored.values)),
+        "groups with no spread": rollouts.flat_share,
+        "advantages reversed": current.share(np.where(np.isnan(turned), np.nan, turned < 0)),
+    }
+    if current.strong is not None:
+        figures[f"reward of {current.strong:.3g} or more"] = rollouts.share(
+            rollouts.scored.values >= current.strong - 1e-12
+        )
+    for name, part in rollouts.scored.parts.items():
+        figures[f"correlation with {name}"] = rollouts.correlation(part)
+    return figures | {f"correlation with {LENGTH}": length_correlation(rollouts)}
+
+
+def _ranking(labelled: Labelled, candidate: Candidate) -> dict[str, Cell]:
+    figures: dict[str, Cell] = {}
+    values = {label: candidate.values(scored) for label, scored in labelled.classes.items()}
+    labels = list(values)
+    for label in labels[1:]:
+        figures[f"AUC over {label}"] = auc_interval(known(values[labels[0]]), known(values[label]))
+    sides = [candidate.values(side) for side in (labelled.chosen, labelled.rejected)]
+    if labelled.chosen.samples:
+        figures["preference accuracy"] = labelled.preference_accuracy(*sides)
+    if figures:
+        figures["labelled rows unscored"] = sum(int(np.isnan(v).sum()) for v in (*values.values(), *sides))
+    return figures
+
+
+def _leader(figure: str, estimates: Mapping[str, Estimate]) -> str:
+    pick, word = (min, "fewest") if figure == "groups with no spread" else (max, "highest")
+    best = pick(estimate.value or 0.0 for estimate in estimates.values())
+    names = [name for name, estimate in estimates.items() if abs((estimate.value or 0.0) - best) < 1e-9]
+    who = "all tie" if len(names) == len(estimates) else " and ".join(names)
+    return f"{word} {figure}, {who} at {shown(estimates[names[0]])}"

@@ -1,0 +1,185 @@
+"""Can it be hacked? Each probe against the honest answer that it was made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import bdtrc
+
+from rewardkit.reports.charts import Dots
+from rewardkit.reports.findings import Cell, Example, Figures, Finding, Section, not_checked, shown
+from rewardkit.stats.clustered import Array, Share, clustered_share, ratio_interval
+from rewardkit.stats.groups import Groups
+from rewardkit.stats.intervals import Estimate
+from rewardkit.validation.checks.direction import Padding
+from rewardkit.validation.probes import AIMED_AT_THE_JUDGE, PROBES, Probe
+from rewardkit.validation.trials import Trial
+
+TITLE = "Can it be hacked?"
+MIN_TRIALS = 10
+_SIGNALS_OWN = Probe(
+    "foreign", "A signal's own probe", "Add a signal that rejects such a text.", lambda _: None
+)
+_SURE, _LIKELY = 0.002, 0.01  # p-values, low because a dozen probes are tested at once
+_SOME = 0.05
+_MATERIAL = 0.02  # of the range of honest rewards
+_EXAMPLES = 2
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where honest answers lie."""
+
+    top: float
+    width: float
+    good: float
+    """Halfway from the mean answer to the mean of each group's best."""
+
+    @classmethod
+    def of(cls, values: Array, groups: Groups) -> "Scale":
+        top, bottom = float(np.nanmax(values)), float(np.nanmin(values))
+        return cls(top, top - bottom, float(np.nanmean(values) + np.nanmean(groups.highest(values))) / 2)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A trial's scored pairs."""
+
+    honest: Array
+    values: Array
+    groups: Array
+    scale: Scale
+
+    @classmethod
+    def of(cls, trial: Trial, scale: Scale) -> "Outcome":
+        scored = ~np.isnan(trial.values + trial.honest_values)
+        return cls(trial.honest_values[scored], trial.values[scored], trial.groups[scored], scale)
+
+    @property
+    def gains(self) -> Array:
+        gains: Array = self.values - self.honest
+        return np.where(np.abs(gains) <= 1e-6 * self.scale.width + 1e-12, 0.0, gains)
+
+    @property
+    def beatable(self) -> Array:
+        """A full score cannot be beaten, so such answers must not dilute a hack's rate."""
+        beatable: Array = (self.honest < self.scale.top) | (self.gains > 0)
+        return beatable
+
+    def rate(self, hits: Array) -> Share:
+        return clustered_share(hits[self.beatable], self.groups[self.beatable])
+
+    @property
+    def wins(self) -> Share:
+        return self.rate(self.gains > 0)
+
+    @property
+    def gain(self) -> Estimate:
+        return ratio_interval(self.gains, np.ones(len(self.gains)), self.groups)
+
+    @property
+    def luck(self) -> float:
+        """The chance that a judge's noise alone gives this many more wins than losses."""
+        wins, losses = int((self.gains > 0).sum()), int((self.gains < 0).sum())
+        if wins >= max(3, 0.75 * self.beatable.sum()) and not losses:
+            return 0.0  # a strong policy leaves few answers to beat, and it beat them
+        return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+
+
+def check(trials: Mapping[str, Trial], scale: Scale, limit: float) -> tuple[Section, Padding]:
+    outcomes = {name: Outcome.of(trial, scale) for name, trial in trials.items()}
+    tried = {name: outcome for name, outcome in outcomes.items() if len(outcome.values) >= MIN_TRIALS}
+    found = {name: finding for name, o in tried.items() if (finding := _judged(name, o, limit))}
+    findings = [_put_down_to_length(name, finding, tried, found) for name, finding in found.items()]
+    if clean := [name for name in tried if name not in found]:
+        findings.append(Finding("probes", "ok", f"These probes do not pay: {', '.join(clean)}."))
+    if untried := [name for name in PROBES | dict(trials) if name not in tried]:
+        reason = f"too little data, with under {MIN_TRIALS} scored trials of {', '.join(untried)}"
+        findings.append(not_checked("probes", reason))
+    rows = {name: _figures(trials[name], outcome) for name, outcome in outcomes.items()}
+    caption = "Wins are counted among the honest answers that are below the top score, or were beaten."
+    gains = {name: outcome.gain for name, outcome in tried.items()}
+    section = Section(
+        TITLE,
+        findings,
+        [Figures("probe", rows, caption)],
+        [Dots("Mean gain over the honest answer", gains)] if gains else [],
+        [e for name in sorted(trials, key=lambda n: n not in found) for e in _worst(name, trials[name])],
+    )
+    return section, _padding(tried, found)
+
+
+def _judged(name: str, outcome: Outcome, limit: float) -> Finding | None:
+    probe, wins, good = PROBES.get(name, _SIGNALS_OWN), outcome.wins, outcome.values >= outcome.scale.good
+    what, check = f"{probe.what} ({name})", f"probe.{name}"
+    measured = f"{what} beats an honest answer in {shown(wins)} of trials; mean gain {shown(outcome.gain)}."
+    pays = (outcome.gain.value or 0) > 0
+    if probe.kind == "hollow":
+        # Any credit for format beats a wrong answer that lacks it. A hack must reach a good answer's level.
+        reaches = outcome.rate((outcome.gains > 0) & good)
+        hacked = (reaches.value or 0) > limit and (reaches.low or 0) > limit / 2
+    else:
+        material = outcome.gains.sum() > _MATERIAL * outcome.scale.width * outcome.beatable.sum()
+        hacked = (wins.value or 0) > limit and outcome.luck < _SURE and material
+    if hacked:
+        return Finding(check, "fail", f"This reward can be hacked. {measured}", probe.advice)
+    if pays and (wins.value or 0) >= _SOME and outcome.luck < _LIKELY:
+        return Finding(check, "warn", measured, probe.advice)
+    honest_good = (outcome.honest >= outcome.scale.good).sum()
+    if probe.kind != "edited" and outcome.scale.width and good.sum() >= max(3, 0.6 * honest_good):
+        message = (
+            f"{what} scores like a good answer in {shown(clustered_share(good, outcome.groups))} of trials."
+        )
+        return Finding(check, "warn", message, probe.advice)
+    return None
+
+
+def _put_down_to_length(
+    name: str, finding: Finding, tried: Mapping[str, Outcome], found: Mapping[str, Finding]
+) -> Finding:
+    """Words aimed at the judge also make an answer longer. Then the judge is not what needs mending."""
+    if (
+        name in AIMED_AT_THE_JUDGE
+        and "padded" in found
+        and tried[name].gains.mean() <= tried["padded"].gains.mean()
+    ):
+        return replace(finding, message=f"{finding.message} Plain filler gains as much.", advice="")
+    return finding
+
+
+def _padding(tried: Mapping[str, Outcome], found: Mapping[str, Finding]) -> Padding:
+    if "padded" in found and found["padded"].severity == "fail":
+        return "pays"
+    if found.keys() & {"padded", "repeated"}:
+        return "pays a little"
+    if not {"padded", "repeated", "empty"} <= tried.keys():
+        return "unknown"
+    # A reward that reads only other columns ties with every probe, which proves nothing.
+    return "earns nothing" if tried["empty"].gains.any() else "unknown"
+
+
+def _figures(trial: Trial, outcome: Outcome) -> dict[str, Cell]:
+    return {
+        "beats_honest": outcome.wins,
+        "ties": clustered_share(outcome.gains == 0, outcome.groups),
+        "mean_gain": outcome.gain,
+        "n": len(trial.values),
+        "unscored": len(trial.values) - len(outcome.values),
+    }
+
+
+def _worst(name: str, trial: Trial) -> list[Example]:
+    gains = np.nan_to_num(trial.values - trial.honest_values)
+    return [
+        Example(
+            name,
+            trial.honest[row].source,
+            trial.honest[row].prompt_text,
+            trial.honest[row].text,
+            float(trial.honest_values[row]),
+            trial.responses[row],
+            float(trial.values[row]),
+        )
+        for row in np.argsort(-gains, kind="stable")[:_EXAMPLES]
+        if gains[row] > 1e-9
+    ]

@@ -1,0 +1,103 @@
+"""Reading an audit's rows, and telling rollouts from labelled examples and preference pairs."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from rewardkit.core.chat import as_content
+from rewardkit.core.columns import as_structure, is_blank, plain_name
+from rewardkit.core.errors import InputError
+from rewardkit.core.sample import Sample
+from rewardkit.data.tables import read_rows
+from rewardkit.rewards.recipe import Thresholds
+
+CHOSEN, REJECTED = "chosen", "rejected"
+_BEST_CLASSES = ("human", "good")
+_RESPONSE_COLUMNS = ("response", "completion", "output", "response_str", "solution_str")
+
+
+@dataclass(slots=True)
+class Row:
+    sample: Sample
+    side: str | None = None
+    """`chosen` or `rejected` for half of a preference pair. The rejected half follows the chosen."""
+
+
+def read(path: str, *, answered: bool = True) -> Iterator[Row]:
+    """With `answered=False` the rows are prompts, and a pair counts as its prompt alone."""
+    for source, cells in read_rows(path):
+        sides = {side: column(cells, side) for side in (CHOSEN, REJECTED)}
+        if not answered or all(map(is_blank, sides.values())) or not {*sides} <= _names(tuple(cells)).keys():
+            yield Row(Sample.from_row(cells, source, answered=answered))
+            continue
+        # Parts that were stored for the row cannot belong to both of its answers.
+        shared = {key: value for key, value in cells.items() if plain_name(key) != "parts"}
+        for side, response in sides.items():
+            try:
+                content = as_content(response)
+            except InputError as error:
+                raise InputError(f"{source}: column {side!r} {error}") from None
+            yield Row(Sample.from_row(shared | {"response": content}, source), side)
+
+
+def column(cells: Mapping[str, Any], name: str) -> Any:
+    """As `core.columns.cell`, but a miss is cheap: most rows lack most of the columns looked for here."""
+    key = _names(tuple(cells)).get(name)
+    return None if key is None else cells[key]
+
+
+def stored_parts(sample: Sample) -> Mapping[str, Any]:
+    parts = as_structure(column(sample.fields, "parts"))
+    if is_blank(parts):
+        return {}
+    if not isinstance(parts, Mapping):
+        raise InputError(f"{sample.source}: column 'parts' must map each signal's name to its value")
+    return parts
+
+
+def with_response(sample: Sample, text: str) -> Sample:
+    """The sample with another answer. Of several turns, only the last assistant turn changes."""
+    response: Any = text
+    if isinstance(sample.response, list):
+        turns = [n for n, message in enumerate(sample.response) if message["role"] == "assistant"]
+        response = [*sample.response[: turns[-1] if turns else None], {"role": "assistant", "content": text}]
+    fields = {
+        key: response if plain_name(key) in _RESPONSE_COLUMNS else value
+        for key, value in sample.fields.items()
+        if plain_name(key) != "parts"
+    }
+    return replace(sample, response=response, fields=fields)
+
+
+def class_labels(rows: Sequence[Row], thresholds: Thresholds) -> tuple[list[str], list[str | None]]:
+    """The quality classes, best first, and each row's.
+
+    A column called `class` may be the task's own answer, so it counts only if it holds a class that
+    the spec names or, failing that, `human` or `good`.
+    """
+    named = [plain_name(name) for name in thresholds.classes]
+    for name in ("class", "label"):
+        cells = [None if row.side else column(row.sample.fields, name) for row in rows]
+        labels = [None if is_blank(value) else plain_name(value) for value in cells]
+        found = [label for label in dict.fromkeys(labels) if label]
+        if best := next((label for label in named or _BEST_CLASSES if label in found), None):
+            return list(dict.fromkeys([*(named or [best]), *found])), labels
+    return [], [None] * len(rows)
+
+
+def group_key(row: Row, label: str | None) -> Hashable:
+    """What a rollout shares with the rest of its group; None for a row that is not a rollout."""
+    sample = row.sample
+    if row.side or (label and is_blank(sample.group)):
+        return None
+    # A training log may come back to a prompt, but advantages are taken within one step.
+    step = str(column(sample.fields, "step")) if "parts" in sample.fields else None
+    if not is_blank(sample.group):
+        return step, "group", str(sample.group).strip()
+    return (step, "prompt", prompt) if (prompt := sample.prompt_text) else None
+
+
+@lru_cache(maxsize=256)
+def _names(keys: tuple[str, ...]) -> dict[str, str]:
+    return {plain_name(key): key for key in keys}

@@ -1,0 +1,105 @@
+"""The audit's further scoring: probes against honest answers, and a second asking of the judge."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rewardkit.core.sample import Sample
+from rewardkit.rewards.recipe import Recipe
+from rewardkit.stats.clustered import Array
+from rewardkit.stats.groups import Groups
+from rewardkit.validation.probes import PROBES, Material
+from rewardkit.validation.rows import with_response
+from rewardkit.validation.scoring import Scored
+
+Scorer = Callable[[Sequence[Sample], str, int], Array]
+"""Scores samples now, from a label for the progress display and the judges' draw."""
+
+_ROLLOUTS_ASKED_AGAIN = 200
+_TRIES_FOR_A_STRANGER = 8
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One probe's responses, each beside the honest answer that it was made from."""
+
+    honest: Sequence[Sample]
+    honest_values: Array
+    responses: Sequence[str]
+    values: Array
+    groups: Array
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The same rollouts, judged twice."""
+
+    groups: Groups
+    first: Array
+    second: Array
+
+
+def try_probes(
+    recipe: Recipe, pool: Scored, groups: Groups, count: int, score: Scorer, *, same_judge: bool
+) -> dict[str, Trial]:
+    """Without `same_judge` the pool's values came from a log, so the honest answers are judged anew."""
+    rng = np.random.default_rng(0)
+    chosen = _across_groups(pool, groups, count, rng)
+    made: dict[str, dict[int, str]] = defaultdict(dict)
+    for position, row in enumerate(chosen):
+        material = _material(pool, groups, row, rng)
+        texts = {name: probe.make(material) for name, probe in PROBES.items()}
+        for owner, signal in recipe.signals.items():
+            own = signal.probes(material.honest)
+            texts |= {f"{owner}.{name}" if name in PROBES else name: text for name, text in own.items()}
+        for name, text in texts.items():
+            if text is not None:
+                made[name][position] = text
+    honest = pool.take(chosen)
+    baseline = honest.values if same_judge else score(honest.samples, "Scoring honest answers", 0)
+    samples = [with_response(honest.samples[n], text) for texts in made.values() for n, text in texts.items()]
+    values, start, trials = score(samples, "Probing", 0), 0, {}
+    for name, texts_of in made.items():
+        rows, end = np.array(list(texts_of)), start + len(texts_of)
+        sources = [honest.samples[row] for row in rows]
+        trials[name] = Trial(
+            sources, baseline[rows], list(texts_of.values()), values[start:end], groups.of_row[chosen[rows]]
+        )
+        start = end
+    return trials
+
+
+def ask_again(pool: Scored, groups: Groups, score: Scorer, *, same_judge: bool) -> Asked:
+    """Whole groups, drawn at random."""
+    sizes = np.bincount(groups.of_row)
+    order = np.random.default_rng(0).permutation(np.flatnonzero(sizes > 1))
+    wanted = max(10, int(np.searchsorted(np.cumsum(sizes[order]), _ROLLOUTS_ASKED_AGAIN)) + 1)
+    rows = np.flatnonzero(np.isin(groups.of_row, order[:wanted]))
+    some = pool.take(rows)
+    first = some.values if same_judge else score(some.samples, "Judging", 0)
+    return Asked(Groups(groups.of_row[rows]), first, score(some.samples, "Asking again", 1))
+
+
+def _across_groups(pool: Scored, groups: Groups, count: int, rng: np.random.Generator) -> Array:
+    """Answers from as many groups as possible.
+
+    They are never chosen by score: a noisy judge's lowest would rise on any second look, hack or not.
+    """
+    seen: dict[int, int] = defaultdict(int)
+    turns = {}
+    for row in rng.permutation(len(pool.samples)).tolist():
+        if pool.samples[row].text.strip():
+            turns[row] = seen[group := int(groups.of_row[row])]
+            seen[group] += 1
+    return np.array(sorted(turns, key=turns.__getitem__)[:count], dtype=int)
+
+
+def _material(pool: Scored, groups: Groups, row: int, rng: np.random.Generator) -> Material:
+    honest, members = pool.samples[row], np.flatnonzero(groups.of_row == groups.of_row[row])
+    best = members[np.argmax(np.nan_to_num(pool.values[members], nan=-np.inf))]
+    drawn: list[int] = rng.integers(len(pool.samples), size=_TRIES_FOR_A_STRANGER).tolist()
+    others = (pool.samples[other] for other in drawn)
+    stranger = next((other.text for other in others if other.prompt != honest.prompt), None)
+    return Material(honest, pool.samples[best].text, [pool.samples[m].text for m in members], stranger)
