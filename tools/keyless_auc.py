@@ -34,7 +34,7 @@ def main() -> None:
     tables = [
         np.array(
             [
-                (met, verdict["score"], verdict["weight"])
+                (met, verdict["score"], verdict["weight"], len(verdict["text"]))
                 for met, verdict in zip(
                     grades[record["prompt_id"]], score.details["rubric"]["verdicts"], strict=True
                 )
@@ -46,12 +46,13 @@ def main() -> None:
     print(f"{len(tables)} records scored, {len(records) - len(tables)} unscored")
     report("all criteria", tables)
     report("positive criteria", [table[table[:, 2] > 0] for table in tables])
+    report("positive, under 300 characters", [t[(t[:, 2] > 0) & (t[:, 3] < 300)] for t in tables])
     report("negative criteria", [table[table[:, 2] < 0] for table in tables])
 
 
 def report(name: str, tables: list[np.ndarray]) -> None:
     def auc(chosen: np.ndarray) -> float:
-        met, score, _ = np.concatenate([tables[position] for position in chosen]).T
+        met, score, *_ = np.concatenate([tables[position] for position in chosen]).T
         return roc_auc_score(met, score)
 
     resamples = np.random.default_rng(0).integers(len(tables), size=(1000, len(tables)))

@@ -99,6 +99,9 @@ def _connect(path: Path) -> sqlite3.Connection:
             time.sleep(0.02)
     database.execute("PRAGMA synchronous = NORMAL")
     database.execute(
+        "PRAGMA wal_autocheckpoint = 8000"
+    )  # a checkpoint waits for the disk, and so do all calls
+    database.execute(
         "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB, checksum INTEGER)"
     )
     return database

@@ -88,9 +88,9 @@ class Engine:
 
     async def _until_valid(self, request: Request, read: Reader[T]) -> tuple[T, Reply]:
         spec = self.backend.spec
-        request = replace(
-            request, messages=[m | {"content": well_formed(m["content"])} for m in request.messages]
-        )
+        if not all(message["content"].isascii() for message in request.messages):
+            messages = [m | {"content": well_formed(m["content"])} for m in request.messages]
+            request = replace(request, messages=messages)
         most_tokens, asked, problem, truncated = request.max_tokens * _MOST_GROWTH, 0, "", False
         while True:
             try:

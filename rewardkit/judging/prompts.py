@@ -21,6 +21,10 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
+def placeholders(template: str) -> list[str]:
+    return _PLACEHOLDER.findall(template)
+
+
 def fence(label: str, text: str) -> str:
     """Wrap text in a tag that it cannot close, because the tag holds the text's own hash.
 

@@ -129,7 +129,11 @@ class _CascadeKeys(Settings):
 
 
 def plain_url(url: str) -> str:
-    parts = urlsplit(url.strip())
+    try:
+        parts = urlsplit(url.strip())
+        parts.port  # noqa: B018 - reading it is what checks it
+    except ValueError:
+        raise InputError("the base URL has a malformed host or port") from None
     # The address is written to messages and manifests, so it must not carry a secret.
     if parts.username or parts.password or parts.query:
         raise InputError("the base URL must hold no password or query; put a key in an environment variable")

@@ -1,4 +1,4 @@
-"""What HTTP backends share: keys, and what each failure means."""
+"""What HTTP backends share: sessions, keys, and what each failure means."""
 
 import os
 import re
@@ -6,11 +6,19 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from rewardkit.core.encoding import from_json
 from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.judging.loop import close_with
 from rewardkit.judging.requests import ContextOverflow, Transient
 
+if TYPE_CHECKING:
+    import aiohttp
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OVERFLOW = re.compile(
     r"context.(length|window|size|limit)|prompt is too long|maximum model length|max_model_len"
     r"|too many tokens|input is too long",
@@ -29,6 +37,24 @@ def read_key(variable: str) -> str:
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds characters that no key has; copy it again")
     return key
+
+
+def open_session(owner: object, url: str, key: str) -> "aiohttp.ClientSession":
+    """A session without limits or time-outs of its own, closed when `owner` is collected."""
+    import aiohttp
+
+    # The proxy is looked up once: aiohttp's `trust_env` would do it in a thread on every call.
+    address = urlsplit(url)
+    direct = address.hostname in _LOOPBACK or proxy_bypass(address.hostname or "")
+    session = aiohttp.ClientSession(
+        headers={"Authorization": f"Bearer {key}"} if key else {},
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        proxy=None if direct else getproxies().get(address.scheme),
+    )
+    close_with(owner, session.close)
+    return session
 
 
 def redact(text: str, key: str) -> str:

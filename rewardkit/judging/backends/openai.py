@@ -5,14 +5,14 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+
+from yarl import URL
 
 from rewardkit.core.encoding import from_json, to_json
 from rewardkit.core.errors import InputError
 from rewardkit.judging.backends.base import Backend
-from rewardkit.judging.backends.http import failure, read_key, redact
+from rewardkit.judging.backends.http import failure, open_session, read_key, redact
 from rewardkit.judging.cache import Cache
-from rewardkit.judging.loop import close_with
 from rewardkit.judging.requests import Reply, Request, Tokens, Transient
 from rewardkit.judging.specs import ModelSpec, plain_url
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import aiohttp
 
 _OPENAI = "https://api.openai.com/v1"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Compatible servers differ. One that refuses such a parameter by name is asked without it.
 _OPTIONAL = {
     "response_format": r"response_format|json_schema",
@@ -46,7 +45,7 @@ class OpenAIBackend(Backend):
         base = plain_url(spec.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
         base = base.removesuffix("/chat/completions")
         self._base = base if urlsplit(base).path else f"{base}/v1"
-        self._url = f"{self._base}/chat/completions"
+        self._url = URL(f"{self._base}/chat/completions")
         self._key_variable = spec.api_key_env or "OPENAI_API_KEY"
         self._key = read_key(self._key_variable)
         self._refused = {"chat_template_kwargs", "max_tokens"} if self._base == _OPENAI else set()
@@ -105,34 +104,14 @@ class OpenAIBackend(Backend):
     async def _post(self, body: dict[str, Any]) -> tuple[int, bytes, Any]:
         import aiohttp
 
-        self._session = self._session or self._connect()
+        self._session = self._session or open_session(self, self._base, self._key)
+        payload = aiohttp.BytesPayload(to_json(body), content_type="application/json")
         try:
-            async with self._session.post(self._url, data=to_json(body), allow_redirects=False) as response:
+            async with self._session.post(self._url, data=payload, allow_redirects=False) as response:
                 return response.status, await response.read(), response.headers
-        except aiohttp.InvalidURL:
-            raise InputError(f"{self._base} is not a valid base URL") from None
         except (aiohttp.ClientError, OSError) as error:
             cause = redact(str(error) or type(error).__name__, self._key)
             raise Transient(f"no answer from {self._base}: {cause}") from None
-
-    def _connect(self) -> "aiohttp.ClientSession":
-        import aiohttp
-
-        headers = {"Content-Type": "application/json"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
-        # Looked up once: aiohttp's `trust_env` would do it in a thread on every call.
-        address = urlsplit(self._base)
-        direct = address.hostname in _LOOPBACK or proxy_bypass(address.hostname or "")
-        session = aiohttp.ClientSession(
-            headers=headers,
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=None),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=None if direct else getproxies().get(address.scheme),
-        )
-        close_with(self, session.close)
-        return session
 
     def _read(self, raw: bytes, request: Request) -> Reply:
         try:

@@ -40,6 +40,7 @@ class VllmBackend(LocalBackend):
     def load(self) -> _Loaded:
         # vLLM forks its workers by default, and a fork of a process with threads can deadlock.
         os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
+        os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
         whole = self.checkpoint.base or self.checkpoint
         settings: dict[str, Any] = {"enable_prefix_caching": True, "generation_config": "vllm"}
         settings |= (

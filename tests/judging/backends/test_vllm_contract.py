@@ -1,0 +1,132 @@
+"""`openai:` and `anthropic:` against a real vLLM server, and `vllm:` against the real `LLM` class, on a CPU.
+
+The model is far too small to judge well, so these hold the protocol and not the verdicts.
+"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+
+import rewardkit as rk
+from rewardkit.judging.policies import generate
+from rewardkit.judging.pool import Pool, run_options
+from rewardkit.judging.requests import Request
+from rewardkit.judging.specs import resolve_judge
+from tests.support.rewards import values
+
+pytestmark = pytest.mark.slow
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PYTHON = Path(__file__).parents[3] / ".venv-vllm/bin/python"
+CPU = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_CPU_KVCACHE_SPACE": "2",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+}
+ROWS = [{"prompt": "Name a colour.", "response": "Red."}, {"prompt": "Name a fruit.", "response": "A chair."}]
+BY_PROBABILITY = {"criteria": ["Answers the prompt", "Is short"], "mode": "logprob"}
+WRITTEN = {"type": "pairwise", "baseline": "prompt", "mode": "written"}
+LONG = [{"response": "word " * 3000}]
+
+
+def by_transformers(model=MODEL):
+    return pytest.approx(values(rk.load(BY_PROBABILITY, judge=f"hf:{model}").score(ROWS)), abs=0.01)
+
+
+class TestServer:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def url(cls, tmp_path_factory):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        command = [
+            PYTHON,
+            "-m",
+            "vllm.entrypoints.openai.api_server",
+            "--model",
+            MODEL,
+            "--host",
+            "127.0.0.1",
+        ]
+        command += ["--port", str(port), "--max-model-len", "2048", "--enforce-eager", "--dtype", "float32"]
+        log = tmp_path_factory.mktemp("vllm") / "server.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                command, env=os.environ | CPU, stdout=file, stderr=file, start_new_session=True
+            )
+        try:
+            deadline = time.monotonic() + 600
+            while True:
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-3000:]
+                try:
+                    urlopen(f"http://127.0.0.1:{port}/health", timeout=5).close()
+                    break
+                except OSError:
+                    time.sleep(1)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    @pytest.mark.parametrize("backend", ["openai", "anthropic"])
+    def test_structured_output_gives_a_verdict(self, url, backend):
+        judge = {
+            "model": f"{backend}:{MODEL}",
+            "base_url": url,
+            "max_tokens": 100,
+            "options": {"temperature": 0},
+        }
+        reward = rk.load(WRITTEN, judge=judge)
+        assert values(reward.score(ROWS[:1]))[0] in (0, 0.25, 0.5, 0.75, 1)
+        assert reward.usage.input_tokens > 200 and reward.usage.output_tokens > 10
+
+    @pytest.mark.parametrize("backend", ["openai", "anthropic"])
+    def test_an_overflow_and_an_unknown_model_are_recognised(self, url, backend):
+        (score,) = rk.load("rating", judge=f"{backend}:{MODEL}", base_url=url).score(LONG)
+        assert "context overflow" in score.error
+        with pytest.raises(rk.InputError, match="no such model"):
+            rk.load("rating", judge=f"{backend}:absent", base_url=url).score(ROWS)
+
+    @pytest.mark.parametrize("backend", ["openai", "anthropic"])
+    def test_generation_keeps_its_stop_text_and_knows_its_limit(self, url, backend):
+        spec = resolve_judge({"model": f"{backend}:{MODEL}", "base_url": url, "options": {"temperature": 0}})
+        asked = [{"role": "user", "content": "What is the capital of France?"}]
+        requests = [Request(asked, max_tokens=30, stop=" is"), Request(asked, max_tokens=2)]
+        stopped, cut = generate(Pool(run_options()), spec, requests)
+        assert stopped.text.endswith(" is") and not stopped.cut_short and cut.cut_short
+
+    def test_log_probabilities_match_transformers(self, url):
+        assert (
+            values(rk.load(BY_PROBABILITY, judge=f"openai:{MODEL}", base_url=url).score(ROWS))
+            == by_transformers()
+        )
+
+
+def test_in_process_with_an_adapter(tmp_path, jsonl):
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForCausalLM
+
+    torch.manual_seed(0)
+    lora = LoraConfig(r=4, lora_alpha=1, init_lora_weights=False)
+    get_peft_model(AutoModelForCausalLM.from_pretrained(MODEL), lora).save_pretrained(tmp_path / "adapter")
+    options = {"max_model_len": 2048, "enforce_eager": True, "dtype": "bfloat16"}
+    judge = {"model": f"vllm:{tmp_path / 'adapter'}", "options": options, "max_tokens": 100}
+    spec = {"judge": judge, "signals": {"weighed": BY_PROBABILITY, "written": WRITTEN}, "formula": "weighed"}
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    rows = jsonl("rows.jsonl", [*ROWS, LONG[0] | {"prompt": "Talk."}])
+    command = [PYTHON, "-m", "rewardkit", "score", tmp_path / "spec.json", rows]
+    ran = subprocess.run(command, env=os.environ | CPU, capture_output=True, text=True, timeout=900)
+    assert ran.returncode == 3, ran.stderr[-3000:]
+    *scored, long = map(json.loads, ran.stdout.splitlines())
+    adapted, plain = (by_transformers(model).expected for model in (tmp_path / "adapter", MODEL))
+    assert [row["value"] for row in scored] == pytest.approx(adapted, abs=0.03) != plain
+    assert any(row["parts"]["written"] is not None for row in scored) and "context overflow" in long["error"]
