@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from rewardkit.core.errors import InputError
+    from rewardkit.core.errors import InputError, TooManyUnscored
     from rewardkit.core.sample import Sample
     from rewardkit.core.score import Score
     from rewardkit.core.signal import Verifier
@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from rewardkit.rewards.loading import load
     from rewardkit.rewards.reward import Reward
 
-__all__ = ["InputError", "Reward", "Sample", "Score", "Verifier", "load", "parse_verdict"]
+__all__ = ["InputError", "Reward", "Sample", "Score", "TooManyUnscored", "Verifier", "load", "parse_verdict"]
 
 _HOMES = {
     "InputError": "core.errors",
     "Reward": "rewards.reward",
     "Sample": "core.sample",
     "Score": "core.score",
+    "TooManyUnscored": "core.errors",
     "Verifier": "core.signal",
     "load": "rewards.loading",
     "parse_verdict": "judging.verdicts",

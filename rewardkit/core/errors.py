@@ -1,4 +1,4 @@
-"""The two ways things go wrong: the run cannot go on, or one sample cannot be scored."""
+"""How things go wrong: the run cannot go on, or one sample cannot be scored."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,6 +11,10 @@ class InputError(ValueError):
 
 class Unscorable(Exception):
     """One sample could not be measured. It becomes `Score(value=None)`, never a number."""
+
+
+class TooManyUnscored(RuntimeError):
+    """Training was stopped, so that it does not learn from an outage."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

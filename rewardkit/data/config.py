@@ -38,18 +38,23 @@ class Section(dict[str, Any]):
 
 def read_yaml(path: Path | str) -> Section:
     path = Path(path).expanduser()
+    found = read_value(read_text(path, MAX_SIZE), path)
+    if not isinstance(found, Section):
+        raise InputError(f"{path}: expected a mapping of `key: value` lines")
+    return found
+
+
+def read_value(text: str, origin: Path | str) -> Any:
     try:
-        root = yaml.compose(read_text(path, MAX_SIZE), Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
+        place = f"{origin}, line {mark.line + 1}" if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{place}: not valid YAML: {problem}") from None
     except RecursionError:
-        raise InputError(f"{path}: nested more than {MAX_DEPTH} deep") from None
-    if not isinstance(root, yaml.MappingNode):
-        raise InputError(f"{path}: expected a mapping of `key: value` lines")
-    return _Builder(path).mapping(root, 0)
+        raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep") from None
+    return root and _Builder(Path(origin)).value(root, 0)
 
 
 def without(data: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:

@@ -4,8 +4,11 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
 
+from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError, Unscorable
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
@@ -14,8 +17,11 @@ from rewardkit.judging import loop
 from rewardkit.judging.juries import Jury
 from rewardkit.judging.ledger import Usage
 from rewardkit.judging.pool import Pool
-from rewardkit.judging.specs import models_of
+from rewardkit.judging.specs import describe, models_of
+from rewardkit.rewards.failures import MAX_UNSCORED
+from rewardkit.rewards.outline import Outline
 from rewardkit.rewards.recipe import Recipe, Router
+from rewardkit.rewards.trl import TrlReward
 
 Progress = Callable[[int], object]
 """Called with the number of samples that have just been finished."""
@@ -65,6 +71,37 @@ class Reward:
         if juries:
             await asyncio.wrap_future(loop.submit(self._judge(jobs, juries, progress, 0)))
         return [job.recipe.combine(job.measured) for job in jobs]
+
+    def for_trl(
+        self, *, max_unscored: float = MAX_UNSCORED, rollouts: str | PathLike[str] | None = None
+    ) -> TrlReward:
+        """This reward as the one item of a TRL trainer's `reward_funcs`.
+
+        An unscored completion is masked. When more than `max_unscored` of the latest ones are,
+        `TooManyUnscored` stops training. `rollouts` is a JSONL file to log every completion to.
+        """
+        return TrlReward(self, max_unscored, Path(rollouts) if rollouts else None)
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return Outline.of(self._plan)
+
+    def _fingerprint(self) -> str:
+        """Differs when the signals, formulas or judges do. Of a Python function only the name counts."""
+        recipes = [
+            [
+                recipe.route,
+                recipe.formula.text,
+                {
+                    name: s.model_dump(exclude={"judge", "function"}, exclude_defaults=True)
+                    for name, s in recipe.signals.items()
+                },
+                [describe(judge) for judge in recipe.judges.values()],
+                [calibration.model_dump() for calibration in recipe.calibrations.values()],
+            ]
+            for recipe in self._plan.recipes()
+        ]
+        return digest(recipes)[:12]
 
     def _score(self, rows: Table, progress: Progress | None = None, draw: int = 0) -> list[Score]:
         """Another `draw` asks the judges afresh, sampling, to see how far they agree with themselves."""

@@ -1,0 +1,1 @@
+"""A reward over HTTP."""

@@ -1,0 +1,103 @@
+"""The reward server's routes."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from rewardkit import __version__
+from rewardkit.core.encoding import to_json
+from rewardkit.core.errors import InputError
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.rewards.reward import Reward
+from rewardkit.serving import abforge
+from rewardkit.serving.guard import Guard
+from rewardkit.serving.metrics import Metrics
+
+
+class _Service:
+    def __init__(self, reward: Reward, guard: Guard, fallback: float | None) -> None:
+        self._reward, self._guard, self._fallback = reward, guard, fallback
+        self._metrics = Metrics(reward, guard)
+
+    async def score(self, request: Request) -> Response:
+        body = await self._guard.body(request)
+        rows = body.get("rows")
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise InputError('the body must be {"rows": [{"prompt": ..., "response": ...}, ...]}')
+        with self._guard.admitted(len(rows)):
+            sources = body.get("sources")  # how the caller knows each row, for error messages
+            if not isinstance(sources, list) or len(sources) != len(rows):
+                sources = [f"row {number}" for number in range(1, len(rows) + 1)]
+            samples = [Sample.from_row(row, str(source)) for row, source in zip(rows, sources, strict=True)]
+            scores = await self._scored(samples)
+        answers = [
+            {
+                "id": position if sample.id is None else sample.id,
+                **score.to_row(explain=bool(body.get("explain"))),
+            }
+            for position, (sample, score) in enumerate(zip(samples, scores, strict=True))
+        ]
+        return _json({"scores": answers})
+
+    def get_reward(self, task: str | None) -> Callable[[Request], Awaitable[Response]]:
+        async def route(request: Request) -> Response:
+            row = abforge.as_row(await self._guard.body(request), task)
+            with self._guard.admitted(1):
+                (score,) = await self._scored([Sample.from_row(row, "the request")])
+            reply = abforge.as_reply(score) | {"unscored": score.value is None}
+            if score.value is not None:
+                return _json(reply)
+            # Upstream answers 200 with a score of 0, and its trainer learns from the outage.
+            return _json(reply, 503) if self._fallback is None else _json(reply | {"score": self._fallback})
+
+        return route
+
+    async def health(self) -> Response:
+        return _json({"status": "ok"})
+
+    async def info(self, request: Request) -> Response:
+        self._guard.authorise(request)
+        return _json({"reward": self._reward.name, "version": __version__, **asdict(self._reward._outline)})
+
+    async def metrics(self, request: Request) -> Response:
+        self._guard.authorise(request)
+        return Response(generate_latest(self._metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def refuse(self, _: Request, error: Exception) -> Response:
+        refusal = error if isinstance(error, HTTPException) else HTTPException(422, str(error))
+        self._metrics.refused.labels(refusal.status_code).inc()
+        return _json({"error": refusal.detail}, refusal.status_code, refusal.headers)
+
+    async def _scored(self, samples: Sequence[Sample]) -> list[Score]:
+        try:
+            with self._metrics.seconds.time():
+                scores = await self._reward.ascore(samples)
+        except InputError as error:
+            self._reward._check(samples)  # raises again if the fault is the caller's
+            raise HTTPException(503, str(error)) from None
+        self._metrics.record(scores)
+        return scores
+
+
+def create_app(reward: Reward, guard: Guard, fallback: float | None = None) -> FastAPI:
+    service = _Service(reward, guard, fallback)
+    app = FastAPI(title="rewardkit", version=__version__, openapi_url=None)
+    app.post("/score")(service.score)
+    app.post("/get_reward")(service.get_reward(None))
+    for task in ("task1", "task2"):
+        app.post(f"/get_reward_{task}")(service.get_reward(task))
+    app.get("/health")(service.health)
+    app.get("/info")(service.info)
+    app.get("/metrics")(service.metrics)
+    for kind in (HTTPException, InputError):
+        app.add_exception_handler(kind, service.refuse)
+    return app
+
+
+def _json(value: Any, status: int = 200, headers: Any = None) -> Response:
+    return Response(to_json(value), status, headers, "application/json")

@@ -1,0 +1,1 @@
+"""Rewards in trainers, and `rewardkit train`."""
