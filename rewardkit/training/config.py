@@ -1,0 +1,96 @@
+"""The config of `rewardkit train`. docs/training.md describes each key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from rewardkit.core.errors import InputError
+from rewardkit.core.signal import Settings
+from rewardkit.data.config import Section, read_value, read_yaml, validate
+from rewardkit.rewards.failures import MAX_UNSCORED
+from rewardkit.training.sampling import Source
+
+Sources = Annotated[
+    list[Source],
+    Field(min_length=1),
+    BeforeValidator(lambda data: data if isinstance(data, list) else [data]),
+]
+
+
+class Stage(Settings):
+    data: Sources
+    args: dict[str, Any] = Field(default_factory=dict)
+    """Any argument of the stage's TRL config."""
+
+
+class Bank(Settings):
+    """Held-out prompts, answered with the same random seed each time."""
+
+    data: Sources
+    every: PositiveInt = 50
+    samples: PositiveInt = 1
+    metric: str = "value"
+    """What the best checkpoint is chosen by."""
+    goal: Literal["max", "min"] = "max"
+
+
+class GrpoStage(Stage):
+    validation: Bank | None = None
+    max_unscored: float = Field(MAX_UNSCORED, ge=0, le=1)
+
+
+class Stages(Settings):
+    """Those that are given run in this order, each from the model that the last one left."""
+
+    sft: Stage | None = None
+    grpo: GrpoStage | None = None
+
+
+class TrainConfig(Settings):
+    version: Literal[1] = 1
+    description: str = ""
+    model: str
+    out: Path | None = None
+    seed: NonNegativeInt = 0
+    reward: Any = None
+    judge: Any = None
+    lora: dict[str, Any] | None = None
+    """Any argument of PEFT's LoraConfig. Without it all weights are trained."""
+    report_to: Literal["none", "tensorboard", "wandb"] = "none"
+    stages: Stages
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "TrainConfig":
+        if not any(stage for _, stage in self.stages):
+            raise ValueError(f"`stages` needs one of: {', '.join(Stages.model_fields)}")
+        if self.stages.grpo and self.reward is None:
+            raise ValueError("the grpo stage needs a `reward`")
+        return self
+
+
+def read_config(path: Path, overrides: Sequence[str] = ()) -> tuple[TrainConfig, Section]:
+    """The config, and the mapping that it came from, which knows its lines."""
+    raw = read_yaml(path)
+    for override in overrides:
+        _override(raw, override)
+    return validate(TrainConfig, raw), raw
+
+
+def _override(raw: dict[str, Any], override: str) -> None:
+    dotted, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as stages.grpo.args.max_steps=10, not {override!r}")
+    place: Any = raw
+    *parents, last = dotted.strip().split(".")
+    try:
+        for key in parents:
+            if isinstance(place, dict) and place.get(key) is None:
+                place[key] = {}
+            place = place[int(key) if isinstance(place, list) else key]
+        place[int(last) if isinstance(place, list) else last] = read_value(text, f"--set {dotted}")
+    except InputError:
+        raise
+    except (TypeError, ValueError, IndexError):
+        raise InputError(f"--set {dotted}: the config has no such place; list items count from 0") from None

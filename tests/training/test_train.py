@@ -1,0 +1,174 @@
+"""`rewardkit train` on a tiny random model, through the real TRL."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import rewardkit as rk
+from tests.support import tiny
+from tests.support.ablation import candidates, rubric
+from tests.support.rewards import RUBRIC, values
+from tests.support.server import fails
+
+EXAMPLES = Path(__file__).parents[2] / "examples/training"
+REWARD = {
+    "name": "r",
+    "routes": {
+        "short": {"type": "length", "max_chars": "limit", "tolerance": 20},
+        "wordy": {"type": "count", "min": 6, "tolerance": 1},
+    },
+}
+ARGS = {"max_steps": 2, "learning_rate": 0.01, "num_generations": 4, "per_device_train_batch_size": 8}
+ARGS |= {"max_completion_length": 8, "lr_scheduler_type": "constant"}
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.fixture
+def config(tmp_path, jsonl):
+    tiny.save(tmp_path / "tiny")
+    for name, numbers in (("rows", range(8)), ("bank", range(8, 12))):
+        jsonl(f"{name}.jsonl", [{"prompt": f"Say {n}", "response": "ok", "limit": 1} for n in numbers])
+
+    def mixture(path):
+        return [{"path": path, "share": 1, "set": {"data_source": route}} for route in REWARD["routes"]]
+
+    def write(sft=False, **changes):
+        grpo = {
+            "data": mixture("rows.jsonl"),
+            "args": ARGS,
+            "validation": {"data": mixture("bank.jsonl"), "every": 1},
+        }
+        stages = {"sft": {"data": "rows.jsonl", "args": {"max_steps": 2}}} if sft else {}
+        whole = {"model": "tiny", "out": "out", "reward": REWARD, "stages": stages | {"grpo": grpo}} | changes
+        (tmp_path / "c.json").write_text(json.dumps(whole, indent=1))
+        return "c.json"
+
+    return write
+
+
+@pytest.mark.parametrize("lora", [None, {"r": 2}])
+def test_sft_then_grpo_with_validation_and_a_rollout_log(cli, config, tmp_path, lora):
+    ran = cli("train", config(sft=True, lora=lora, report_to="tensorboard"), "--json")
+    assert ran.code == 0, ran.err
+    folder, (_, grpo) = tmp_path / "out/grpo", ran.json["stages"]
+    rollouts = lines(folder / "rollouts.jsonl")
+    assert [row["value"] for row in rollouts] == values(rk.load(REWARD).score(folder / "rollouts.jsonl"))
+    assert Counter((row["step"], row["group"][:1]) for row in rollouts) == {(0, "0"): 8, (1, "1"): 8}
+    assert set(Counter(row["group"] for row in rollouts).values()) == {4}
+
+    history = {row["step"]: row["metrics"] for row in grpo["validation"]}
+    assert list(history) == [0, 1, 2] and {"parts/length", "parts/count", "routes/short"} <= history[0].keys()
+    assert grpo["best"]["step"] == max(history, key=lambda step: history[step]["value"]["value"])
+    logged = {
+        key
+        for entry in json.loads((folder / "trainer_state.json").read_text())["log_history"]
+        for key in entry
+    }
+    assert {"rewards/r/unscored_rate", "rewards/r/cost", "eval_bank/value"} <= logged
+    assert list(folder.rglob("events.out.tfevents*"))
+    assert rk.load(RUBRIC, judge=f"hf:{grpo['model']}").score([{"response": "red"}])[0].value is not None
+    assert "already finished" in cli("train", "c.json").err
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(cli, config, tmp_path):
+    cli("train", config(lora={"r": 2}), "--out", "whole")
+    shutil.copytree(tmp_path / "whole", tmp_path / "out")
+    (tmp_path / "out/grpo/checkpoint-2/trainer_state.json").unlink()  # killed while saving
+    shutil.rmtree(tmp_path / "out/grpo/final")
+    assert "resuming from out/grpo/checkpoint-1" in cli("train", "c.json").err
+    whole, resumed = (tmp_path / name / "grpo" for name in ("whole", "out"))
+    for log in ("rollouts.jsonl", "validation.jsonl"):
+        assert lines(resumed / log) == lines(whole / log)
+    weights = [load_file(folder / "final/adapter_model.safetensors") for folder in (whole, resumed)]
+    torch.testing.assert_close(*weights)
+    assert any(tensor.any() for name, tensor in weights[0].items() if "lora_B" in name)
+    ran = cli("train", "c.json", "--set", "stages.grpo.args.learning_rate=1e-4")
+    assert ran.code == 2 and "another learning_rate" in ran.err
+
+
+def test_an_outage_stops_training(cli, config, server):
+    server.answer = lambda _: fails(400, "judge is down")
+    ran = cli("train", config(reward=RUBRIC), "--judge", "openai:m", "--base-url", server.url)
+    assert ran.code == 3 and "training stops" in ran.err and "judge is down" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("stages.grpo.args.lerning_rate=1", "did you mean 'learning_rate'"),
+        ("stages.grpo.args.num_generations=3", "divisible"),
+        ("stages.grpo.args.max_steps=many", "valid integer"),
+        ("stages.grpo.validation.metric=parts/lenght", "did you mean 'parts/length'"),
+        ("stages.grpo.validation.data.0.path=rows.jsonl", "is also trained on"),
+        ("stages.grpo.data.0.set.data_source=other", "no route for data_source 'other'"),
+        ("lora.rank=2", "unknown LoraConfig argument"),
+        ("model=./nowhere", "no such folder"),
+        ("reward=", "needs a `reward`"),
+    ],
+)
+def test_a_bad_config_is_refused_before_any_stage_runs(cli, config, tmp_path, override, message):
+    ran = cli("train", config(sft=True), "--set", override)
+    assert ran.code == 2 and message in ran.err and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("name", "rows"), [("cpu", [80]), ("abforge", [8, 8]), ("shaer", [8])])
+def test_the_example_recipes_are_sound(cli, jsonl, tmp_path, name, rows):
+    shutil.copytree(
+        EXAMPLES, here := tmp_path / "examples/training", ignore=shutil.ignore_patterns("abforge-data")
+    )
+    shutil.copytree(EXAMPLES.parents[1] / "benchmarks", tmp_path / "benchmarks")
+    paper = dict.fromkeys(["goal", "global_cot", "global_result", "detail_think", "detail_plan"], "text")
+    paper |= {f"in_{stage}_task{n}": True for stage in ("sft", "rl") for n in (1, 2)}
+    paper |= {"n_focuses": 2, "candidates": candidates("a", "b"), "rubric": rubric()}
+    (here / "abforge-data/train").mkdir(parents=True)
+    pd.DataFrame([paper | {"content": f"{n}"} for n in range(4)]).to_parquet(
+        here / "abforge-data/train/0.parquet"
+    )
+    for file in ("poems", "poems-held-out"):
+        poem = {"base_meter": "الطويل", "requested_bayts": 2, "difficulty": "easy"}
+        jsonl(here / f"{file}.jsonl", [poem | {"prompt": f"{file} {n}"} for n in range(8)])
+    ran = cli(
+        "train",
+        here / f"{name}.yaml",
+        "--set",
+        f"model={tiny.save(tmp_path / 'tiny')}",
+        "--dry-run",
+        "--json",
+    )
+    assert ran.code == 0, ran.err
+    assert [stage["rows"] for stage in ran.json["stages"]] == rows
+
+
+@pytest.mark.slow
+def test_two_processes_share_the_groups_and_the_bank(config, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    launch = [
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    train = ["rewardkit", "train", config(sft=True, lora={"r": 2}), "--json"]
+    halved = ["--set", "stages.grpo.args.per_device_train_batch_size=2"]
+    command = [sys.executable, "-m", *launch, "-m", "--", *train, *halved]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert ran.returncode == 0, ran.stderr[-3000:]
+    assert [row["n"] for row in json.loads(ran.stdout.splitlines()[-1])["stages"][1]["validation"]] == [8] * 3
+    assert list(Counter(row["group"] for row in lines(tmp_path / "out/grpo/rollouts.jsonl")).values()) == [
+        4,
+        4,
+    ]
