@@ -9,7 +9,7 @@ from rewardkit.cli import flags, terminal
 from rewardkit.cli.leaderboard import show
 from rewardkit.core.errors import InputError
 
-_LIST_FLAGS = ("--generations",)
+_LIST_FLAGS = ("--generations", "--recorded")
 _REAL_JUDGES = """For a real judge, add one of these to `rewardkit eval {benchmark}`:
   --judge claude-sonnet-4-6    (with ANTHROPIC_API_KEY set)
   --judge openai:Qwen/Qwen3-32B --base-url http://localhost:8000/v1"""
@@ -19,13 +19,30 @@ def evaluate(
     benchmark: Annotated[str, Argument(metavar="BENCHMARK", help="See `rewardkit list`.")],
     data: Annotated[
         str | None,
-        Option(metavar="PATH", help="A file or folder, hub:200 (the default), hub:1000 or sample."),
+        Option(metavar="PATH", help="A file or folder, hub:NAME or sample. Default: the benchmark's own."),
     ] = None,
     model: flags.Model = None,
     generations: Annotated[
         list[str] | None, Option(metavar="PATH...", help="Score these files or folders, or hub:NAME.")
     ] = None,
-    task: Annotated[str | None, Option(metavar="1|2", help="One task. Default: both.")] = None,
+    recorded: Annotated[
+        list[str] | None,
+        Option(metavar="PATH...", help="Rescore the benchmark's own saved outputs, with no model call."),
+    ] = None,
+    reward: Annotated[
+        str | None,
+        Option(
+            "--reward",
+            metavar="REWARD",
+            help="The reward to test on a judge benchmark, or to grade `rubric` by.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="PATH", help="mt-bench: compare with these answers instead of rating.")
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="ablationbench: 1 or 2. lm-eval: tasks, with commas between.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: runs/BENCHMARK.")] = None,
     name: Annotated[str | None, Option(metavar="TEXT", help="The model's name on the leaderboard.")] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N examples.")] = None,
@@ -51,24 +68,29 @@ def evaluate(
 ) -> None:
     """Run a benchmark, and write run folders, a leaderboard and a report.
 
-    Without --model or --generations, it scores a small bundled sample.
+    A judge benchmark tests --judge or --reward. The others grade the responses of --model or in
+    --generations; ablationbench without either scores a small bundled sample.
 
     \b
     Example:
       rewardkit eval ablationbench --generations a.jsonl b.jsonl --judge claude-sonnet-4-6
+      rewardkit eval llmbar --judge claude-sonnet-4-6
     """
     from rewardkit.data.writing import check_output
     from rewardkit.evals import BENCHMARKS
     from rewardkit.evals.job import Job
     from rewardkit.evals.leaderboard import build_board, write_board
+    from rewardkit.evals.running import weak_judge_note
     from rewardkit.evals.runs import write_run
     from rewardkit.judging.policies import resolve_policy
     from rewardkit.judging.pool import Pool, default_judge, run_options
-    from rewardkit.judging.specs import models_of, resolve_judge
+    from rewardkit.judging.specs import resolve_judge
 
     run_benchmark = BENCHMARKS.get(benchmark)
-    if model and generations:
-        raise InputError("give --model or --generations, not both")
+    if sum(map(bool, (model, generations, recorded))) > 1:
+        raise InputError("give only one of --model, --generations and --recorded")
+    if recorded and (judge or dry_run):
+        raise InputError("--recorded calls no model, so --judge and --dry-run do not apply")
     if not model and (prompts or max_tokens or model_base_url):
         raise InputError("--prompts, --max-tokens and --model-base-url are for use with --model")
     out = out or Path("runs", benchmark)
@@ -93,6 +115,10 @@ def evaluate(
         max_tokens=max_tokens,
         limit=limit,
         name=name,
+        recorded=recorded or (),
+        reward=reward,
+        baseline=baseline,
+        judge_was_named=bool(judge),
     )
     runs = []
     for run in run_benchmark(job):
@@ -105,11 +131,14 @@ def evaluate(
     show(board, json)
     for file in ("leaderboard.csv", "leaderboard.md", "report.html"):
         write_board(board, out / file)
-    if all(spec.backend == "nli" for spec in models_of(job.judge)):
+    if any(note in board.notes for note in weak_judge_note(job.judge)):
         terminal.say(_REAL_JUDGES.format(benchmark=benchmark))
     terminal.say_usage(job.pool.usage)
     errors = [item.error for run in runs for item in run.items if item.error]
-    terminal.say_unscored(errors)
+    if not recorded:
+        terminal.say_unscored(errors)
+    elif errors:
+        terminal.say(f"{len(errors):,} unscored in the saved outputs, such as: {errors[0]}")
     terminal.say(f"Wrote {out / 'leaderboard.csv'} and {out / 'report.html'}")
     raise Exit(terminal.UNSCORED if errors else 0)
 

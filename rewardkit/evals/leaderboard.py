@@ -14,9 +14,11 @@ from rewardkit.evals.runs import Run
 from rewardkit.reports import tables
 from rewardkit.reports.pages import leaderboard_page
 from rewardkit.reports.results import Board, Comparison, Standing
-from rewardkit.stats.intervals import mean_interval
-from rewardkit.stats.paired import holm, paired_p_value
+from rewardkit.stats.paired import holm
+from rewardkit.stats.weighted import Observation, weighted_mean
 
+_INCOMPARABLE = "these runs cannot be ranked together, because they differ in"
+_PARTS_NOTE = "The rows cover different parts of the benchmark, and are ranked only within a part."
 _FORMATS: dict[str, Callable[[Board], str]] = {
     ".csv": tables.as_csv,
     ".md": tables.as_markdown,
@@ -27,13 +29,26 @@ _FORMATS: dict[str, Callable[[Board], str]] = {
 
 def build_board(runs: Sequence[Run]) -> Board:
     """The same runs give the same board, in whatever order they come."""
-    _check_comparable(runs)
     runs = sorted(runs, key=lambda run: (run.manifest.model, -len(run.manifest.protocol), _content(run)))
-    tasks = sorted({task for run in runs for task in run.manifest.protocol})
-    standings = sorted(_standings(runs), key=lambda standing: _rank(standing, tasks))
-    comparisons = [comparison for task in tasks for comparison in _neighbours(standings, task)]
-    notes = list(dict.fromkeys(note for run in runs for note in run.manifest.notes))
-    return Board(runs[0].manifest.benchmark, tasks, standings, comparisons, notes)
+    manifests = [run.manifest for run in runs]
+    if len(benchmarks := sorted({about.benchmark for about in manifests})) > 1:
+        raise InputError(f"{_INCOMPARABLE}\n  benchmark: {' but '.join(benchmarks)}")
+    tasks = sorted({task for about in manifests for task in about.protocol})
+    parts = []
+    for part in sorted({about.part for about in manifests}):
+        _check_comparable(its_runs := [run for run in runs if run.manifest.part == part])
+        parts.append(sorted(_standings(its_runs), key=lambda standing: _rank(standing, tasks)))
+    parts.sort(key=lambda rows: (-rows[0].n, -len(rows)))
+    notes = list(dict.fromkeys(note for about in manifests for note in about.notes))
+    return Board(
+        benchmarks[0],
+        tasks,
+        [standing for rows in parts for standing in rows],
+        [comparison for rows in parts for task in tasks for comparison in _neighbours(rows, task)],
+        notes + [_PARTS_NOTE] * (len(parts) > 1),
+        list(dict.fromkeys(name for about in manifests for name in about.beside)),
+        {name: digits for about in manifests for name, digits in about.digits.items()},
+    )
 
 
 def write_board(board: Board, path: Path) -> None:
@@ -45,7 +60,6 @@ def write_board(board: Board, path: Path) -> None:
 def _check_comparable(runs: Sequence[Run]) -> None:
     seen: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
     for run in runs:
-        seen["benchmark", ""].setdefault(run.manifest.benchmark, run)
         seen["judge", ""].setdefault(run.manifest.judge, run)
         for task, protocol in run.manifest.protocol.items():
             for aspect, value in protocol.items():
@@ -60,7 +74,7 @@ def _check_comparable(runs: Sequence[Run]) -> None:
     }
     if conflicts:
         lines = "".join(f"\n  {aspect.replace('_', ' ')}: {which}" for aspect, which in conflicts.items())
-        raise InputError(f"these runs cannot be ranked together, because they differ in{lines}")
+        raise InputError(f"{_INCOMPARABLE}{lines}")
 
 
 def _standings(runs: Sequence[Run]) -> list[Standing]:
@@ -68,16 +82,14 @@ def _standings(runs: Sequence[Run]) -> list[Standing]:
     rows: dict[str, Standing] = {}
     for run in runs:
         about = run.manifest
-        new, old = (
-            Standing(about.model, about.metrics, run.items, about.judge, about.cost),
-            rows.get(about.model),
-        )
+        new, old = _standing(run), rows.get(about.model)
         if old is None:
             rows[about.model] = new
-        elif not about.protocol.keys() & old.metrics.keys():
+        elif not about.protocol.keys() & old.metrics.keys() and old.recorded == new.recorded:
             cost = None if old.cost is None or new.cost is None else old.cost + new.cost
+            metrics, details = old.metrics | new.metrics, old.details | new.details
             rows[about.model] = replace(
-                old, metrics=old.metrics | new.metrics, items=old.items + new.items, cost=cost
+                old, metrics=metrics, items=old.items + new.items, cost=cost, details=details
             )
         elif not _results(new) <= _results(old):
             name = f"{about.model} ({digest(sorted(_results(new), key=str))[:6]})"
@@ -85,12 +97,24 @@ def _standings(runs: Sequence[Run]) -> list[Standing]:
     return list(rows.values())
 
 
+def _standing(run: Run) -> Standing:
+    about = run.manifest
+    return Standing(
+        *(about.model, about.metrics, run.items, about.judge, about.cost),
+        *(about.recorded, about.part, about.details, about.summarised),
+    )
+
+
 def _results(standing: Standing) -> set[tuple[str, str, float | None, str]]:
+    if standing.summarised:
+        return {("", name, estimate.value, "") for name, estimate in standing.metrics.items()}
     return {(item.id, item.task, item.value, item.response) for item in standing.items}
 
 
 def _content(run: Run) -> tuple[int, str]:
-    return sum(item.value is None for item in run.items), digest([run.items, run.manifest.cost])
+    return sum(item.value is None for item in run.items), digest(
+        [run.items, run.manifest.cost, run.manifest.metrics]
+    )
 
 
 def _value(standing: Standing, task: str) -> float | None:
@@ -105,17 +129,21 @@ def _rank(standing: Standing, tasks: Sequence[str]) -> tuple[int, float, str]:
 def _neighbours(standings: Sequence[Standing], task: str) -> list[Comparison]:
     ranked = sorted((s for s in standings if _value(s, task) is not None), key=lambda s: _rank(s, [task]))
     pairs = [
-        (higher.model, lower.model, _differences(higher, lower, task)) for higher, lower in pairwise(ranked)
+        (higher.model, lower.model, sum(seen.value is not None for seen in differences), mean)
+        for higher, lower in pairwise(ranked)
+        if (mean := weighted_mean(differences := _differences(higher, lower, task)))
     ]
-    p_values = holm([paired_p_value(differences) for _, _, differences in pairs])
+    p_values = holm([mean.p_value() for *_, mean in pairs])
     return [
-        Comparison(task, higher, lower, len(differences), mean_interval(differences), p_value)
-        for (higher, lower, differences), p_value in zip(pairs, p_values, strict=True)
+        Comparison(task, higher, lower, n, mean.interval(), p_value)
+        for (higher, lower, n, mean), p_value in zip(pairs, p_values, strict=True)
     ]
 
 
-def _differences(higher: Standing, lower: Standing, task: str) -> list[float]:
-    a, b = (
-        {i.id: i.value for i in s.items if i.task == task and i.value is not None} for s in (higher, lower)
-    )
-    return [a[key] - b[key] for key in sorted(a.keys() & b.keys())]
+def _differences(higher: Standing, lower: Standing, task: str) -> list[Observation]:
+    """They keep the items' sections and weights, so that their mean is a difference in the metric."""
+    a, b = ({i.id: i.observation for i in s.items if i.task == task} for s in (higher, lower))
+    values = {key: (a[key].value, b[key].value) for key in sorted(a.keys() & b.keys())}
+    return [
+        a[key]._replace(value=None if x is None or y is None else x - y) for key, (x, y) in values.items()
+    ]

@@ -38,11 +38,24 @@ class Manifest(BaseModel):
     benchmark: str
     model: str
     judge: str
+    """Empty where no judge graded the model, as when the model is itself a judge."""
     protocol: dict[str, dict[str, str | None]]
     """For each task, what must be equal for runs to be ranked together. None is "not known"."""
     metrics: dict[str, Estimate]
     cost: float | None
     """Dollars for all the replies behind the run, cached or not."""
+    recorded: bool = False
+    """Recomputed from outputs that were saved elsewhere."""
+    part: str = ""
+    """Which subsets or version of the benchmark it covers. Runs are ranked only within a part."""
+    beside: list[str] = []
+    """The metrics that the main table shows beside the tasks' own."""
+    digits: dict[str, int] = {}
+    """The decimals shown for a metric, if not 1."""
+    details: dict[str, float] = {}
+    """Counts and standard errors that the benchmark publishes."""
+    summarised: int = 0
+    """The examples behind a run that was recomputed from a summary, and so has no items."""
     usage: dict[str, Any] = {}
     """The calls, tokens and dollars of the command that wrote the folder."""
     prompts: dict[str, str] = {}
@@ -64,7 +77,8 @@ class Run:
 def write_run(run: Run, parent: Path) -> Path:
     """A run under another judge, prompt or data set gets another folder, so nothing is overwritten."""
     about = run.manifest
-    folder = parent / f"{file_name(about.model)}-{digest([about.benchmark, about.model, about.protocol])[:8]}"
+    identity = [about.benchmark, about.model, about.protocol, *filter(None, [about.part, about.recorded])]
+    folder = parent / f"{file_name(about.model)}-{digest(identity)[:8]}"
     for name, rows in run.files.items():
         write_jsonl(folder / name, rows)
     write_jsonl(folder / _ITEMS, run.items)
@@ -98,7 +112,7 @@ def _read_run(folder: Path) -> Run:
     except ValueError as error:
         raise InputError(f"{path}: not a manifest that can be read: {error}") from None
     items = []
-    for source, cells in read_rows(folder / _ITEMS):
+    for source, cells in () if manifest.summarised else read_rows(folder / _ITEMS):
         try:
             items.append(_ITEM.validate_python(cells))
         except ValidationError as error:

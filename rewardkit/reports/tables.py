@@ -24,7 +24,9 @@ def as_csv(board: Board) -> str:
     return csv_text(
         [
             {"model": s.model, **columns(s, board.tasks), "n": s.n, "unscored": s.unscored, "judge": s.judge}
-            | {"cost": None if s.cost is None else round(s.cost, 6), **columns(s, board.other_metrics)}
+            | {"cost": None if s.cost is None else round(s.cost, 6), "source": s.source}
+            | ({"part": s.part} if any(board.parts) else {})
+            | columns(s, board.other_metrics)
             for s in board.standings
         ]
     )
@@ -39,6 +41,9 @@ def as_json(board: Board) -> dict[str, Any]:
             "metrics": s.metrics,
             "judge": s.judge,
             "cost": s.cost,
+            "source": s.source,
+            "part": s.part,
+            "details": s.details,
         }
         for s in board.standings
     ]
@@ -47,37 +52,52 @@ def as_json(board: Board) -> dict[str, Any]:
 
 def as_markdown(board: Board) -> str:
     parts = [f"# {_escaped(board.benchmark)}", *map(_escaped, board.notes), markdown_table(main_table(board))]
-    parts.append(f"Brackets hold 95% intervals. Judge: {_escaped(judges(board))}.")
+    judged_by = f" Judge: {_escaped(judges(board))}." if judges(board) else ""
+    parts.append(f"Brackets hold 95% intervals.{judged_by}")
     if board.comparisons:
         parts += ["## Neighbours", markdown_table(comparison_table(board))]
     return "\n\n".join(parts) + "\n"
 
 
 def main_table(board: Board) -> Table:
-    rows = [
-        [s.model, *_figures(s, board.tasks), str(s.n), str(s.unscored), _dollars(s.cost)]
-        for s in board.standings
-    ]
-    return [["model", *board.tasks, "n", "unscored", "cost"], *rows]
+    rows = board.standings
+    columns = {"model": [s.model for s in rows]}
+    if len(board.parts) > 1:
+        columns["part"] = [s.part for s in rows]
+    columns |= {name: _figures(board, name, "not run") for name in board.tasks}
+    columns |= {name: _figures(board, name) for name in board.beside}
+    columns |= {"n": [str(s.n) for s in rows], "unscored": [_unscored(s) for s in rows]}
+    columns["cost"] = [_dollars(s.cost) for s in rows]
+    if any(s.recorded for s in rows):
+        columns["source"] = [s.source for s in rows]
+    return _transposed([[name, *cells] for name, cells in columns.items()])
 
 
 def other_metrics_table(board: Board) -> Table:
-    return [
-        ["model", *board.other_metrics],
-        *([s.model, *_figures(s, board.other_metrics)] for s in board.standings),
-    ]
+    """The longer side runs down the page."""
+    names = [name for name in board.other_metrics if name not in board.beside]
+    table = [["model", *(s.model for s in board.standings)], *([n, *_figures(board, n)] for n in names)]
+    return table if len(names) > max(5, len(board.standings)) else _transposed(table)
 
 
 def comparison_table(board: Board) -> Table:
     rows = [
-        [c.task, c.higher, c.lower, c.difference.text(), str(c.n), f"{c.p_value:.2g}", c.verdict]
+        [
+            c.task,
+            c.higher,
+            c.lower,
+            c.difference.text(board.digits.get(c.task, 1)),
+            str(c.n),
+            f"{c.p_value:.2g}",
+            c.verdict,
+        ]
         for c in board.comparisons
     ]
     return [["task", "higher", "lower", "difference", "n", "p", "verdict"], *rows]
 
 
 def judges(board: Board) -> str:
-    return ", ".join(dict.fromkeys(standing.judge for standing in board.standings))
+    return ", ".join(dict.fromkeys(standing.judge for standing in board.standings if standing.judge))
 
 
 def markdown_table(table: Table) -> str:
@@ -100,8 +120,19 @@ def plain_table(table: Table) -> str:
     return "\n".join([header, "  ".join("-" * width for width in widths), *rows])
 
 
-def _figures(standing: Standing, names: Sequence[str]) -> list[str]:
-    return [standing.metrics[name].text() if name in standing.metrics else "not run" for name in names]
+def _figures(board: Board, name: str, absent: str = "n/a") -> list[str]:
+    digits = board.digits.get(name, 1)
+    return [s.metrics[name].text(digits) if name in s.metrics else absent for s in board.standings]
+
+
+def _transposed(table: Table) -> Table:
+    return [list(row) for row in zip(*table, strict=True)]
+
+
+def _unscored(standing: Standing) -> str:
+    if standing.unscored is None:
+        return "unknown"
+    return f"{standing.unscored} ({standing.unscored / standing.n:.1%})" if standing.unscored else "0"
 
 
 def _dollars(cost: float | None) -> str:

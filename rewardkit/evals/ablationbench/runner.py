@@ -6,7 +6,6 @@ from typing import Any
 
 from rewardkit.core.encoding import digest
 from rewardkit.core.sample import Sample
-from rewardkit.core.score import Score
 from rewardkit.data.presets import prompt
 from rewardkit.evals.ablationbench import results
 from rewardkit.evals.ablationbench.definition import definition, policy_template
@@ -14,13 +13,13 @@ from rewardkit.evals.ablationbench.inputs import Inputs, gather, reference_fault
 from rewardkit.evals.ablationbench.papers import REFERENCES, Paper
 from rewardkit.evals.ablationbench.results import Result
 from rewardkit.evals.job import Job
+from rewardkit.evals.running import cost_of, generated, judged, prepared, weak_judge_note
 from rewardkit.evals.runs import Manifest, Run
 from rewardkit.judging.ledger import Usage
-from rewardkit.judging.policies import Generation, generate, policy_engine
+from rewardkit.judging.policies import Generation, policy_engine
 from rewardkit.judging.prompts import fill
 from rewardkit.judging.requests import Request
-from rewardkit.judging.specs import describe, models_of
-from rewardkit.rewards.loading import load_into
+from rewardkit.judging.specs import describe
 from rewardkit.rewards.reward import Reward
 from rewardkit.signals.ablation.objectives import AblationObjectives
 
@@ -34,16 +33,16 @@ _REWARDS: dict[str, dict[str, Any]] = {
 _SAMPLE_NOTE = (
     "The papers are a bundled sample: invented and model-written, as are the answers named sample-*."
 )
+_STAND_IN = f"- Target Module: word\n- Research Question: {'word ' * 60}\n" * 5
 _MISSING = Generation(None, "missing: the files hold no response for this paper")
 
 
 def run(job: Job) -> Iterator[Run]:
     """Name the ablations that a paper needs (task 1) and plan one (task 2), by ABForge's protocol."""
+    job.allow("ablationbench", "data", "model", "generations", "task", "prompts", "max_tokens")
     inputs = gather(job)
     templates = {task: policy_template(task, job.prompts) for task in inputs.papers} if job.model else {}
-    rewards = {task: load_into(job.pool, _REWARDS[task], job.judge, job.model) for task in inputs.papers}
-    for reward in rewards.values():
-        reward._prepare()  # a missing key must stop the run before the policy is paid for
+    rewards = {task: prepared(job, _REWARDS[task], job.judge) for task in inputs.papers}
     if job.model:
         policy_engine(job.pool, job.policy())
     for model in [describe(job.model)] if job.model else inputs.responses:
@@ -68,18 +67,8 @@ def _generated(job: Job, task: str, papers: Sequence[Paper], template: str) -> d
     requests = [
         Request([{"role": "user", "content": t}], max_tokens=_max_tokens(job, task), stop=stop) for t in texts
     ]
-    with job.progress(f"Generating {task}", len(requests)) as advance:
-        generations = generate(job.pool, job.policy(), requests, advance)
-    if job.pool.options.dry_run:
-        generations = [
-            g if g.text is not None else _stand_in(p) for g, p in zip(generations, papers, strict=True)
-        ]
+    generations = generated(job, task, requests, _STAND_IN)
     return {paper.id: generation for paper, generation in zip(papers, generations, strict=True)}
-
-
-def _stand_in(paper: Paper) -> Generation:
-    """A response of a usual size, so that a dry run can count the judge's calls too. It is never scored."""
-    return Generation(f"- Target Module: {paper.id}\n- Research Question: {'word ' * 60}\n" * 5)
 
 
 def _max_tokens(job: Job, task: str) -> int:
@@ -96,16 +85,10 @@ def _judged(
 ) -> list[Result]:
     generations = [responses.get(paper.id, _MISSING) for paper in papers]
     faults = [reference_fault(task, paper) or g.error for paper, g in zip(papers, generations, strict=True)]
-    rows = list(zip(papers, generations, faults, strict=True))
-    samples = [
-        Sample("", g.text or "", p.id, fields=p.fields, source=p.source) for p, g, fault in rows if not fault
-    ]
-    with job.progress(f"Judging {label}", len(samples)) as advance:
-        scores = iter(reward.score(samples, progress=advance))
-    return [
-        Result(task, paper, g, Score(None, error=fault) if fault else next(scores))
-        for paper, g, fault in rows
-    ]
+    rows = list(zip(papers, generations, strict=True))
+    samples = [Sample("", g.text or "", p.id, fields=p.fields, source=p.source) for p, g in rows]
+    scores = judged(job, label, reward, samples, faults)
+    return [Result(task, paper, g, score) for (paper, g), score in zip(rows, scores, strict=True)]
 
 
 def _recorded(
@@ -125,12 +108,12 @@ def _recorded(
         metrics={
             name: e for task, found in by_task.items() for name, e in results.metrics(task, found).items()
         },
-        cost=None if usage.unpriced else round(usage.cost + usage.cached_cost, 8),
+        cost=cost_of(usage),
         usage=asdict(usage),
         prompts={f"{task}_judge": _judge_prompt(task) for task in by_task}
         | {f"{task}_policy": template for task, template in templates.items()},
         settings={task: {"max_tokens": _max_tokens(job, task), "temperature": 0} for task in templates},
-        notes=[_SAMPLE_NOTE] * inputs.is_sample + _weak_judge_note(job),
+        notes=[_SAMPLE_NOTE] * inputs.is_sample + weak_judge_note(job.judge),
     )
     files = {
         name: rows
@@ -157,8 +140,3 @@ def _protocol(judge: str, task: str, papers: Sequence[Paper], template: str | No
         "data": f"{len(papers)} papers, hash {hashed(*REFERENCES[task])}",
         "data_texts": hashed("content") if all("content" in paper.fields for paper in papers) else None,
     }
-
-
-def _weak_judge_note(job: Job) -> list[str]:
-    weak = all(model.backend == "nli" for model in models_of(job.judge))
-    return ["The keyless judge is weak: enough to try the tool, not to rank models."] * weak
