@@ -11,12 +11,14 @@ TAIL = 20_000
 """How much of the end of a response is read."""
 _NEARBY = 80
 _CLOSING_SENTENCES = 3
+_HASTY = 24
+"""A correction of fewer characters than this holds no working."""
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>\n]{0,200}>>")
 _BULLET = re.compile(r"^[ \t]*+(?:[-*•]|\d{1,2}[.)])[ \t]++(?=\S)", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 _MARKED_LINE_END = re.compile(r"(?:[ *$]|\\[)\]])*+(?:[^\W\d]++ *+){0,2}[ .*]*+(?:\n|\Z|</answer>)")
-_PLAIN = str.maketrans("−٫٬٪\0\u00a0\u202f\u2009０１２３４５６７８９", "-.,%    0123456789")
+_PLAIN = str.maketrans("−–٫٬٪\0\u00a0\u202f\u2009０１２３４５６７８９", "--.,%    0123456789")
 
 
 class _Rank(IntEnum):
@@ -56,7 +58,7 @@ class _Response:
         chosen = self._uncorrected(self.claims) if self.claims else self._closing(0)
         if self.claims and chosen:
             chosen = self._after_second_thoughts(chosen)
-        if not chosen or self._denied_later(chosen[-1]):
+        if not chosen or self._denied_later(chosen[-1]) or wording.OR_IN_WORDS.match(self._after(chosen[-1])):
             return []
         return sorted({*chosen, *self._alternatives(chosen[0]), *self._alternatives(chosen[-1])})
 
@@ -89,21 +91,25 @@ class _Response:
     def _uncorrected(self, claims: dict[int, _Rank]) -> list[int]:
         """The last claim, and those before it that no words take back."""
         kept: list[int] = []
+        hasty = 0
         for index in claims:
             if self._is_denied(index):
                 kept = [other for other in kept if self.values[other].text != self.values[index].text]
                 continue
-            if kept and self._corrects(self._between(kept[-1], index)):
-                kept = []
+            if kept and self._corrects(kept[-1], index):
+                hasty += len(self._between(kept[-1], index)) < _HASTY
+                kept = kept if hasty > 2 else []  # "1, wait, 2, wait, 3, wait, 4" is a list
             # Working often says "the answer is" of a step; a later box outranks that.
             kept = [other for other in kept if claims[other] >= claims[index]]
             kept = [other for other in kept if self.values[other].text != self.values[index].text] + [index]
         return kept or self._closing(self.values[max(claims)].stop)
 
-    def _corrects(self, between: str) -> bool:
+    def _corrects(self, earlier: int, later: int) -> bool:
+        between = self._between(earlier, later)
         if wording.RETRACTION.search(between):
             return True
-        changed = wording.SECOND_THOUGHT.search(between) or wording.FINALLY.search(between)
+        concludes = wording.FINALLY.search(between) and not wording.FINALLY.search(self._lead(earlier))
+        changed = concludes or wording.SECOND_THOUGHT.search(between)
         return bool(changed) and not _is_alternative(between)
 
     def _after_second_thoughts(self, chosen: list[int]) -> list[int]:
@@ -112,13 +118,9 @@ class _Response:
         if wording.RETRACTION.search(self.text, start):
             return self._closing(start)
         if wording.SECOND_THOUGHT.search(self.text, start) and not wording.CHECKING.search(self.text, start):
-            return [index for index in self._closing(start) if self._is_stated(index)] or chosen
+            closing = self._closing(start)
+            return [index for index in closing if wording.STATED.search(self._lead(index))] or chosen
         return chosen
-
-    def _is_stated(self, index: int) -> bool:
-        return bool(
-            re.search(r"(?:\b(?:is|be|get|it['’]s|actually|wait|no)|=)\W*\Z", self._lead(index), re.I)
-        )
 
     def _closing(self, start: int) -> list[int]:
         """The likeliest answer in the last sentence that has a value."""
@@ -134,11 +136,20 @@ class _Response:
     def _is_contrast(self, index: int) -> bool:
         return bool(re.search(r"[.!]\s+Not\W*\Z", self._lead(index)))
 
-    def _prominence(self, index: int) -> tuple[bool, bool, bool, int]:
+    def _prominence(self, index: int) -> tuple[int, ...]:
         line = self.text[max(0, self._starts[index] - 400) : self._starts[index] + 1].rpartition("\n")[2]
         is_bold = line.count("**") % 2 == 1
         is_aside = line.count("(") > line.count(")") and not self.values[index].text.startswith("(")
-        return is_bold, not is_aside, not wording.CIRCUMSTANCE.search(self._lead(index)), index
+        return (
+            is_bold,
+            not is_aside,
+            self._is_result(index),
+            not wording.CIRCUMSTANCE.search(self._lead(index)),
+            index,
+        )
+
+    def _is_result(self, index: int) -> bool:
+        return "=" in self.text[max(0, self._starts[index] - 2) : self.values[index].stop]
 
     def _is_denied(self, index: int) -> bool:
         after = wording.DENIED_AFTER.match(self.text, self.values[index].stop)
@@ -163,7 +174,7 @@ class _Response:
     def _are_listed(self, index: int) -> bool:
         between = self._between(index, index + 1)
         if _is_alternative(between):
-            return not wording.RETRACTION.search(between) and not re.search("rather|actually", between)
+            return not wording.RETRACTION.search(between) and "actually" not in between
         if "\n" in between:
             return self._is_alone(index) and self._is_alone(index + 1) and not between.strip(" \n*,")
         opens_aside = between == " " and self.text[self._starts[index + 1]] == "("
@@ -174,7 +185,8 @@ class _Response:
         units = [(found := wording.UNIT.match(self._after(at))) and found[1] for at in (index, index + 1)]
         between = self._between(index, index + 1)
         if _is_alternative(between):
-            return all(units) and units[0] != units[1]
+            is_worked_out = self._is_result(index + 1) and not self._is_result(index)
+            return is_worked_out or (all(units) and units[0] != units[1])
         if self.values[index].boxed != self.values[index + 1].boxed:
             return True
         return bool(units[1] and "," in between) or self._lead(index).endswith("from ")

@@ -11,7 +11,7 @@ from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.signals.math.algebra import equivalent
 from rewardkit.signals.math.answers import final_answers
-from rewardkit.signals.math.numbers import read_number, same_number
+from rewardkit.signals.math.numbers import CHANGES_VALUE, read_number, same_number
 from rewardkit.signals.text.base import TextCheck, references, zero
 
 MAX_ANSWER = 1_000
@@ -21,7 +21,6 @@ _IS_SOLUTION = re.compile(r"\\boxed|####|^A:|answer is", re.MULTILINE)
 _DELIMITED = re.compile(r"\$+([^$]+)\$+|\\\((.+)\\\)|\\\[(.+)\\\]", re.DOTALL)
 _SEVERAL = re.compile(r"[,;]|\\pm|±|\b(?:or|and)\b")
 _GUESSING = re.compile(r"\b(?:or|not|maybe|perhaps)\b|\\(?:neq?|lor|vee)\b|≠", re.IGNORECASE)
-_ENDS_IN_WORD = re.compile(r"\d (?:squared|cubed|factorial|hundred|dozen)$")
 _WORDS = re.compile(r"(?:\\text(?:bf)?\{)?\(?([^\W\d_]+(?: [^\W\d_]+)*)\)?\}?")
 _SYMBOLS = str.maketrans({"π": r"\pi ", "×": r"\times ", "·": r"\cdot ", "÷": "/", "∞": r"\infty ", "−": "-"})
 
@@ -94,7 +93,7 @@ class Math(TextCheck):
             _GUESSING.search(gold) or (_SEVERAL.search(gold) and not wanted)
         ):
             return False
-        if wanted and _ENDS_IN_WORD.search(answer):  # math-verify would drop "squared" as a unit
+        if wanted and CHANGES_VALUE.search(answer):  # math-verify would drop "squared" as a unit
             return False
         return equivalent(_latex(gold), _latex(answer), self.seconds)
 

@@ -17,10 +17,10 @@ _NUMBER = re.compile(
     rf" *(?P<percent>\\?%|percent)?(?P<scale>{SCALE})?(?P<unit>(?: [a-z]{{2,}}){{0,3}})\.?",
     re.IGNORECASE,
 )
-# Words after a number that are not its unit.
-_CHANGES_VALUE = re.compile(
-    rf"\b(?:or|and|not|no|is|wrong|plus|minus|times|squared|cubed|factorial|pi|hundred|dozen|{SCALE}"
-    r"|half|halves|thirds?|quarters?|(?:four|fif|six|seven|eigh|nin|ten)ths?|sqrt|sin|cos|tan|log|ln)\b",
+# Words beside a number that are not its unit.
+CHANGES_VALUE = re.compile(
+    rf"(?<!\\)\b(?:or|and|not|no|is|wrong|plus|minus|times|squared|cubed|factorial|hundred|dozen|{SCALE}"
+    r"|half|halves|thirds?|quarters?|(?:four|fif|six|seven|eigh|nin|ten)ths?)\b",
     re.IGNORECASE,
 )
 _PLACES = 6
@@ -37,13 +37,19 @@ def read_number(text: str) -> Plain | None:
     """The number in text such as `\\$1,200.50`, `3/4`, `15%` or `12 \\text{ apples}`, else None."""
     text = _DRESSING.sub("", _TEXT.sub(r" \1", text)).replace("{,}", ",")
     text = _FRACTION.sub(r"\1\2/\3", " ".join(_SPACING.sub(" ", text).split())).replace("- ", "-")
-    if not (found := _NUMBER.fullmatch(text)) or _CHANGES_VALUE.search(found["unit"]):
+    if not (found := _NUMBER.fullmatch(text)) or _is_not_unit(found["unit"]):
         return None
     try:
         value = _value(found["digits"])
     except (ValueError, ZeroDivisionError):
         return None
     return Plain(value * _SCALES.get((found["scale"] or "").lower(), 1), bool(found["percent"]), "/" in text)
+
+
+def _is_not_unit(words: str) -> bool:
+    return bool(
+        CHANGES_VALUE.search(words) or {"pi", "sqrt", "sin", "cos", "tan", "log", "ln"} & {*words.split()}
+    )
 
 
 def _value(digits: str) -> Fraction:

@@ -12,16 +12,19 @@ _ATOM = (
     r"|[.,:](?=\d)(?<![^\W\d].)|\{,\}|(?<![^\W\d_])(?<!['’])[a-zA-Z](?![^\W\d_]|['’])|[(){}\[\]^_%°π√∞])"
 )
 _JOIN = (
-    r" ?(?:[-+/=×÷·±<>≤≥]|(?<!\*)\*(?!\*)|\\(?:times|cdot|div|pm)\b) ?-?|(?<=\d) (?:x |(?=\d+/\d|\d{3}\b))"
+    r" ?(?:[-+/=×÷·±<>≤≥]|(?<!\*)\*(?!\*)|\\(?:times|cdot|div|pm)\b) ?-?"
+    r"|(?<=\d) (?:(?:x|plus|minus|times) |(?=\d+/\d|\d{3}\b))"
 )
 _VALUE = re.compile(
     r"\$\$(?P<a>[^$\0]{1,400})\$\$|\\\((?P<b>[^\0]{1,400}?)\\\)|\\\[(?P<c>[^\0]{1,400}?)\\\]"
     # Two prices in a line are not a span: a span's closing sign follows no space and leads no digit.
     r"|(?<!\\)\$(?P<d>(?:\\\$|[^$\0\n]){1,400}?)(?<![ \\])\$(?!\d)"
     r"|(?P<e>[(\[]-?[\d.]++(?:, ?-?[\d.]++)++[)\]])"
-    rf"|(?P<bare>(?:(?<![\w)])-)?{_ATOM}++(?:(?:{_JOIN}){_ATOM}++)*+"
+    rf"|(?P<bare>(?:(?<![\w)])-|\b(?:minus|negative) (?=[$\d]))?(?<!\^)(?!\^)"
+    rf"{_ATOM}++(?:(?:{_JOIN}){_ATOM}++)*+"
     rf"(?: (?:{SCALE}|percent|squared|cubed|factorial|hundred|dozen)\b)?)"
 )
+_SIGN = re.compile("^(?:minus|negative) ")
 _IS_MATHS = re.compile(r"\d|\\[a-zA-Z]|[π∞]|\w[+^=]\w|\w [+=] \w")
 
 
@@ -60,7 +63,7 @@ def _unboxed(text: str) -> Iterator[Value]:
         if not found["bare"]:
             yield Value(*found.span(), _result(found[found.lastgroup or 0].strip()))
         elif _IS_MATHS.search(found[0]):
-            yield Value(*found.span(), _result(_balanced(found[0].strip("_"))))
+            yield Value(*found.span(), _result(_balanced(_SIGN.sub("-", found[0].strip("_")))))
 
 
 def _balanced(text: str) -> str:
@@ -73,6 +76,10 @@ def _balanced(text: str) -> str:
 def _result(text: str) -> str:
     """Of a calculation such as `6 * 7 = 42`, what it comes to. An equation or a list stays whole."""
     working, equals, result = text.rpartition("=")
-    working = re.sub(r"\\text\{[^{}]*\}|\\(?:times|cdot|div|d?frac|left|right)\b|(?<=\d) x ", "", working)
+    working = re.sub(
+        r"\\text\{[^{}]*\}|\\(?:times|cdot|div|d?frac|left|right)\b|(?<=\d) (?:x|plus|minus|times) ",
+        "",
+        working,
+    )
     is_calculation = equals and not re.search(r"[a-zA-Z<>!]|,(?!\d{3})", re.sub(r"^\s*\w\s*=", "", working))
     return result.strip() if is_calculation and read_number(result) else text

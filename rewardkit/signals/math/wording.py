@@ -26,7 +26,7 @@ LEAD_IN = _pattern(
 DENIED_BEFORE = _pattern(
     r"(?:(?:\b(?:not|never|cannot|neither|nor|no way|doubt|false|wrong to|incorrect to)|n['’]t)"
     rf"(?:{_DRESS}\b(?:be|equal|equals|to|think|believe|say|sure|true|that|the|final|correct|answer|is|it"
-    r"|it['’]s|exactly|actually|really|quite|possibly|get)\b){0,7}"
+    r"|it['’]s|case|exactly|actually|really|quite|possibly|get)\b){0,7}"
     r"|\b(?:anything but|except|instead of|(?:other|rather|more|less|greater|fewer) than"
     rf"|(?:wrong|incorrect) answer(?: is)?)|≠|!=|\\neq?){_DRESS}\Z"
 )
@@ -39,13 +39,13 @@ RETRACTION = _pattern(
     r"\b(?:(?:that|this|it|answer|above)(?:['’]s| is| was) "
     r"(?:wrong|incorrect|not (?:right|correct)|a mistake)"
     r"|(?:that|this) (?:isn['’]t|can['’]t be) (?:right|correct)|made an? (?:\w+ )?(?:mistake|error|slip)"
-    r"|i was wrong|my (?:mistake|error|bad)|correction|scratch that|oops|sorry|i meant?|i forgot"
-    r"|mis(?:calculated|read|counted|spoke))\b"
+    r"|i was wrong|my (?:mistake|error|bad)|correction|scratch that|oops|sorry(?=[,.!:])|i meant?"
+    r"|i forgot|just kidding|or rather|mis(?:calculated|calculation|read|counted|spoke))\b"
 )
 SECOND_THOUGHT = _pattern(
     r"\b(?:wait|actually|instead|rather|should (?:be|have)|on (?:second thought|reflection)|no(?=[,.!:—-])"
     r"|correct(?:ed|ing| (?:answer|result|value|total))|re-?(?:calculat|comput|consider|check|do|vis)\w*"
-    r"|mistake|error|wrong|incorrect|fix\w*)\b"
+    r"|right answer|hold on|hang on|hmm+|mistake|error|wrong|incorrect|fix\w*)\b"
 )
 FINALLY = _pattern(r"\bfinal (?:answer|result)\b")
 CHECKING = _pattern(r"\b(?:double-?|re-?)?(?:check|verif|confirm)")
@@ -55,7 +55,15 @@ ALTERNATIVE = _pattern(
     rf"(?:(?:{_HEDGE}|{_FILLER})\b\W*+){{0,8}}"
 )
 """All that lies between two guesses."""
-LISTING = _pattern(r"[ *$]*+(?:[,;/|–]|,? ?and|to|\\q?quad)?[ *$]*+")
+LISTING = _pattern(r"[ *$]*+(?:[,;/|]|,? ?and|to|\\q?quad)?[ *$]*+")
 UNIT = _pattern(rf"[ *]++(?!(?:{_HEDGE}|and|to|if|depending)\b)([a-z]++)")
-CIRCUMSTANCE = _pattern(r"\b(?:in|after|for|over|on|per|within|during|each|every|all|the|these|those|day) \Z")
+OR_IN_WORDS = _pattern(
+    r"[ *$,(]*+or (?:maybe |perhaps )?(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:ty|teen))(?:-\w+)?\W*+\Z"
+)
+STATED = _pattern(r"(?:\b(?:is|(?<!would )be|get|it['’]s|actually|rather|wait|no)|=)\W*\Z")
+CIRCUMSTANCE = _pattern(
+    r"\b(?:in|after|for|over|on|per|within|during|each|every|all|the|these|those|day"
+    r"|(?:by|after|from|for|while|when) \w+ing) \Z"
+)
 """What leads a number that is seldom the answer, as in "She has $18 after 3 days"."""

@@ -17,7 +17,8 @@ _TOKEN = regex.compile(
 )
 _OPTIONAL = regex.compile(r"[\p{Cf}\u064b-\u0652\u0670\u0640\u05b0-\u05bc\ufe0f'’]")
 _THOUSANDS = regex.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})++(?![\d,])")
-_LONG_RUN_OF_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
+# Normalising sorts a run of marks in quadratic time, and spells these two honorifics out in full.
+_COSTLY = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++|[ﷺﷻ]")
 
 
 def words(text: str) -> list[str]:
@@ -27,7 +28,7 @@ def words(text: str) -> list[str]:
 
 def tokens(text: str) -> list[str]:
     """For comparing: without case, punctuation, invisible characters, or Arabic and Hebrew vowel marks."""
-    text = _LONG_RUN_OF_MARKS.sub(r"\1", text)  # normalising sorts a run of marks in quadratic time
+    text = _COSTLY.sub(r"\1 ", text)
     text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", text).casefold()).replace("−", "-")
     found: list[str] = _TOKEN.findall(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), text))
     return found
