@@ -51,8 +51,8 @@ def corrected(board: Board, labels: Labels) -> Board:
     for task in tasks:
         scores = {s.model: _scores(s, task) for s in board.standings if task in s.metrics}
         given = {model: labels.get((model, task), {}) for model in scores}
-        width = _width(task, scores, given)
-        powered = {model: _powered(model, task, scores[model], given[model], width) for model in scores}
+        _check_scale(task, scores, given)
+        powered = {model: _powered(model, task, scores[model], given[model]) for model in scores}
         for model, found in powered.items():
             metrics[model] |= {task: found.estimate(), f"{task}_uncorrected": metrics[model][task]}
         comparisons += _neighbours(task, scores, powered)
@@ -90,9 +90,9 @@ def _scores(standing: Standing, task: str) -> dict[str, float]:
     return scores
 
 
-def _width(
+def _check_scale(
     task: str, scores: Mapping[str, Mapping[str, float]], given: Mapping[str, Mapping[str, float]]
-) -> float:
+) -> None:
     judged, labelled = (
         [value for own in side.values() for value in own.values()] for side in (scores, given)
     )
@@ -101,19 +101,16 @@ def _width(
             f"the labels of {task} reach {max(labelled):g}, but its scores reach {max(judged):g}: "
             "write the labels on the scale of the leaderboard"
         )
-    return float(np.ptp([0, *judged, *labelled]))
 
 
-def _powered(
-    model: str, task: str, scores: Mapping[str, float], given: Mapping[str, float], width: float
-) -> Powered:
+def _powered(model: str, task: str, scores: Mapping[str, float], given: Mapping[str, float]) -> Powered:
     if (count := len(scores.keys() & given.keys())) < MIN_LABELS:
         raise InputError(
             f"{model} has labels for {count} scored examples of {task}, and {MIN_LABELS} are needed: "
             "a judge's bias differs from model to model, so each needs its own"
         )
     labels = [given.get(example, math.nan) for example in scores]
-    return powered_mean(np.array(list(scores.values()), float), np.array(labels), width)
+    return powered_mean(np.array(list(scores.values()), float), np.array(labels))
 
 
 def _neighbours(

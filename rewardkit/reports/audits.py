@@ -48,7 +48,9 @@ class Audit:
         kinds = [f.severity if f.checked or f.severity == "fail" else "skip" for f in self.findings]
         words = {"fail": "failed", "warn": "warned", "ok": "ok", "skip": "not checked"}
         tally = ", ".join(f"{kinds.count(kind)} {word}" for kind, word in words.items() if kind in kinds)
-        return f"{self.reward} {'passed' if self.passed else 'FAILED'}: {tally}"
+        untaught = any(f.check == "spread" and not f.checked for f in self.findings)
+        passed = "passed, but whether it will teach was not checked" if untaught else "passed"
+        return f"{self.reward} {passed if self.passed else 'FAILED'}: {tally}"
 
 
 def as_json(audit: Audit) -> dict[str, Any]:

@@ -40,8 +40,8 @@ class Powered:
         return Powered(differences, self.unseen + other.unseen, min(self.degrees, other.degrees))
 
 
-def powered_mean(judge: Array, labels: Array, width: float) -> Powered:
-    """`labels` is unknown but on a random subset of the items; `width` is the range of the scale.
+def powered_mean(judge: Array, labels: Array) -> Powered:
+    """`labels` is unknown but on a random subset of the items.
 
     The judge's weight is tuned, as in PPI++, so that a useless judge leaves the labels' own mean.
     """
@@ -52,7 +52,13 @@ def powered_mean(judge: Array, labels: Array, width: float) -> Powered:
     errors = truth - weight * seen
     outcomes = weight * judge + errors.mean()
     outcomes[labelled] += (errors - errors.mean()) * len(judge) / count
-    # As if one more label had differed by the whole scale: with a good judge, a small subset
-    # often shows no disagreement at all, and the plain interval is then far too narrow.
-    unseen = (1 - count / len(judge)) * (width / count) ** 2
+    # As if one more label had been a large miss: with a good judge, a small subset often shows
+    # no disagreement at all, and the plain interval is then far too narrow.
+    unseen = (1 - count / len(judge)) * max(_large_miss(judge), _large_miss(truth)) / count**2
     return Powered(outcomes, unseen, count - 2)
+
+
+def _large_miss(values: Array) -> float:
+    """Squared: two standard deviations or, where most values are alike, the distance to the rare others."""
+    squares = (values - values.mean()) ** 2
+    return float(max(4 * squares.mean(), (squares**2).sum() / squares.sum())) if squares.any() else 0.0

@@ -98,8 +98,10 @@ def _across_groups(pool: Scored, groups: Groups, count: int, rng: np.random.Gene
 
 def _material(pool: Scored, groups: Groups, row: int, rng: np.random.Generator) -> Material:
     honest, members = pool.samples[row], np.flatnonzero(groups.of_row == groups.of_row[row])
-    best = members[np.argmax(np.nan_to_num(pool.values[members], nan=-np.inf))]
+    best = int(members[np.argmax(np.nan_to_num(pool.values[members], nan=-np.inf))])
     drawn: list[int] = rng.integers(len(pool.samples), size=_TRIES_FOR_A_STRANGER).tolist()
     others = (pool.samples[other] for other in drawn)
     stranger = next((other.text for other in others if other.prompt != honest.prompt), None)
-    return Material(honest, pool.samples[best].text, [pool.samples[m].text for m in members], stranger)
+    return Material(
+        honest, pool.samples[best].text, [pool.samples[m].text for m in members.tolist()], stranger
+    )

@@ -11,9 +11,11 @@ from rewardkit.stats.agreement import partial_spearman
 from rewardkit.stats.clustered import Array, Share, clustered_share, ratio_interval
 from rewardkit.stats.intervals import Estimate
 from rewardkit.stats.resampling import bootstrapped
-from rewardkit.validation.calibration.figures import MIN_ITEMS, Estimates
-from rewardkit.validation.calibration.labels import People
+from rewardkit.validation.calibration.figures import Estimates
+from rewardkit.validation.calibration.labels import TIE, People
 from rewardkit.validation.calibration.verdicts import Verdicts
+
+_MIN_EACH_WAY = 5
 
 Result = tuple[Estimates, list[Finding]]
 
@@ -48,8 +50,7 @@ def _length(people: People, values: Array, sizes: Array | None) -> Result:
     if sizes is None:
         return {}, [not_checked("length_bias", "the table does not hold the responses")]
     if people.scale.kind == "pairwise":
-        toward_longer = np.where(sizes == 0, np.nan, np.sign(sizes))
-        return _excess("length_bias", "the longer response", (values - people.means) * toward_longer, people)
+        return _lean("length_bias", "the longer response", values, np.sign(sizes), people)
     known = ~np.isnan(values)
     values, sizes, means = values[known], sizes[known], people.means[known]
     found = bootstrapped(
@@ -66,23 +67,40 @@ def _length(people: People, values: Array, sizes: Array | None) -> Result:
 
 def _position(people: People, verdicts: Verdicts) -> Result:
     if verdicts.orders is None:
-        return _excess("position_bias", "the first response", verdicts.values - people.means, people)
+        return _lean(
+            "position_bias", "the first response", verdicts.values, np.ones(len(people.labels)), people
+        )
     first, second = verdicts.orders
-    figures, findings = _excess(
-        "position_bias", "the one shown first", (first - second) / 2, people, "a half"
-    )
-    flips = clustered_share(np.abs(np.sign(np.sign(first - 0.5) - np.sign(second - 0.5))), people.clusters)
-    return figures | {"verdicts_that_change_with_order": flips}, findings
+    found = ratio_interval((first - second) / 2, np.ones(len(first)), people.clusters)
+    lean = Share(found.value, found.low, found.high)
+    flips = clustered_share(np.sign(np.abs(np.sign(first - TIE) - np.sign(second - TIE))), people.clusters)
+    message = f"It leans {shown(lean)} to the response shown first; order changes {shown(flips)} of verdicts."
+    figures: Estimates = {"position_bias": lean, "verdicts_that_change_with_order": flips}
+    return figures, [_finding("position_bias", lean, message)]
 
 
-def _excess(check: str, what: str, gaps: Array, people: People, than: str = "how often people do") -> Result:
-    """How much more often the judge picks a side, a tie counting half."""
-    if (~np.isnan(gaps)).sum() < MIN_ITEMS:
-        return {}, [not_checked(check, f"too little data, with under {MIN_ITEMS} pairs")]
-    found = ratio_interval(gaps, np.ones(len(gaps)), people.clusters)
-    excess = Share(found.value, found.low, found.high)
-    message = f"How often it picks {what}, less {than}: {shown(excess)}."
-    return {check: excess}, [_finding(check, excess, message)]
+def _lean(check: str, what: str, values: Array, sides: Array, people: People) -> Result:
+    """How far above a half the judge's rate of picking a side would be if people picked it half the time.
+
+    `sides` is 1 where that side is the first response, and -1 where it is the second. Comparing plain
+    rates would not do: any noisy judge lies nearer to a half than people do, and would seem biased.
+    """
+    picks, agreed = (values - TIE) * sides, (people.consensus - TIE) * sides
+    used = ~np.isnan(picks + agreed) & (agreed != 0)
+    picks, favoured = picks[used], agreed[used] > 0
+    if min(favoured.sum(), (~favoured).sum()) < _MIN_EACH_WAY:
+        reason = (
+            f"too little data, as people must prefer {what} in {_MIN_EACH_WAY} pairs and the other in as many"
+        )
+        return {}, [not_checked(check, reason)]
+
+    def balanced(rows: Array) -> dict[str, float]:
+        halves = [picks[rows][favoured[rows] == side] for side in (True, False)]
+        return {check: float(np.mean([half.mean() if len(half) else np.nan for half in halves]))}
+
+    found = bootstrapped(balanced, people.clusters[used])[check]
+    lean = Share(found.value, found.low, found.high)
+    return {check: lean}, [_finding(check, lean, f"Its lean to {what} is {shown(lean)}, of a possible 50%.")]
 
 
 def _finding(check: str, bias: Estimate, message: str) -> Finding:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rewardkit.reports.charts import Chart, Curves, Dots
 from rewardkit.reports.findings import Cell, Figures, Finding, Section, Severity, shown
+from rewardkit.rewards.recipe import TOTAL
 from rewardkit.stats.clustered import Array, ratio_interval
 from rewardkit.stats.groups import Groups
 from rewardkit.stats.intervals import Estimate
@@ -31,7 +32,7 @@ def check(rollouts: Rollouts, padding: Padding) -> Section:
     traits[LENGTH] = rollouts.scored.lengths
     pushes[LENGTH], pulls[LENGTH] = rollouts.push(traits[LENGTH]), length_correlation(rollouts)
     findings.append(_length(pushes[LENGTH], pulls[LENGTH], padding, stalled=rollouts.stalled))
-    curves = best_of_n(rollouts, traits)
+    curves = best_of_n(rollouts, {TOTAL: rollouts.scored.values} | traits)
     pushed: dict[str, dict[str, Cell]] = {
         name: {"push": pushes[name], "correlation": pulls[name]} for name in traits
     }
@@ -101,9 +102,11 @@ def _length(push: Estimate, pull: Estimate, padding: Padding, *, stalled: bool) 
     sure = not stalled and pull.low is not None and pull.high is not None and pull.low * pull.high > 0
     size = (pull.value or 0.0) if sure else 0.0
     advice = "Take out what pays for length, or multiply by a length limit."
-    if padding == "pays" or (padding == "pays a little" and size >= _CLEAR):
+    if padding == "pays" or (padding == "pays a little" and size >= _SLIGHT):
         message = f"This reward pays for length: an answer scores more for being longer ({measured})."
         return Finding("length", "fail", message, advice)
+    if padding == "pays a little":
+        return Finding("length", "warn", f"This reward pays a little for length ({measured}).", advice)
     if size >= _CLEAR and padding == "earns nothing":
         message = f"Longer answers score higher ({measured}), but padding earns nothing."
         if size < _DOMINANT:

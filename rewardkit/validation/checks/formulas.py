@@ -1,6 +1,6 @@
 """Which formula? Other ways to combine the same parts, side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from rewardkit.validation.scoring import Scored
 
 TITLE = "Which formula?"
 CURRENT = "current"
+_FLAT = "groups with no spread"
 
 
 @dataclass(frozen=True)
@@ -59,38 +60,40 @@ def check(rollouts: Rollouts, labelled: Labelled, others: Sequence[Candidate]) -
         figure: {name: column.get(figure) for name, column in columns.items()}
         for figure in dict.fromkeys(figure for column in columns.values() for figure in column)
     }
-    estimates = {
-        figure: {
-            name: cell for name, cell in row.items() if isinstance(cell, Estimate) and cell.low is not None
-        }
-        for figure, row in rows.items()
+    decisive = {
+        figure: estimates
+        for figure in _decisive(rollouts, rows)
+        if (
+            estimates := {
+                k: v for k, v in rows[figure].items() if isinstance(v, Estimate) and v.low is not None
+            }
+        )
     }
-    wanted = [
-        n
-        for n in recipe.signals
-        if n in recipe.formula.names and rollouts.enough and rollouts.directions[n] > 0
+    findings = [
+        _incomplete(name, column["unscored"]) for name, column in columns.items() if column.get("unscored")
     ]
-    decisive = [f"correlation with {name}" for name in recipe.thresholds.must_raise or wanted]
-    decisive = ["groups with no spread", *decisive, *(f for f in rows if f.startswith(("AUC", "preference")))]
-    leaders = [
-        _leader(figure, estimates[figure]) for figure in decisive if len(estimates.get(figure, ())) > 1
-    ]
-    charts: list[Chart] = [
-        Dots(figure, estimates[figure]) for figure in decisive[1:5] if estimates.get(figure)
-    ]
-    findings = [Finding("formulas", "ok", f"Of {len(everyone)} formulas: {'; '.join(leaders)}.")] * bool(
-        leaders
-    )
-    for name, column in columns.items():
-        if column.get("unscored"):
-            message = (
-                f"{name} leaves {column['unscored']:,} rollouts unscored, so its figures rest on the others."
-            )
-            findings.append(
-                Finding("formulas", "warn", message, "Log every part that it needs, for every row.")
-            )
+    if leaders := [
+        _leader(figure, estimates) for figure, estimates in decisive.items() if len(estimates) > 1
+    ]:
+        findings.append(Finding("formulas", "ok", f"Of {len(everyone)} formulas: {'; '.join(leaders)}."))
     texts = Figures("formula", {c.name: {"text": c.formula.text} for c in everyone})
+    charts: list[Chart] = [Dots(figure, estimates) for figure, estimates in decisive.items()]
     return Section(TITLE, findings, [Figures("comparison", rows), texts], charts)
+
+
+def _decisive(rollouts: Rollouts, figures: Iterable[str]) -> list[str]:
+    """The figures on which more is better, but for the share of flat groups."""
+    recipe, parts = rollouts.recipe, list(rollouts.recipe.thresholds.must_raise)
+    if rollouts.enough:
+        parts = parts or [name for name in recipe.formula.names if name not in rollouts.gates]
+        parts = [name for name in parts if rollouts.directions[name] > 0]
+    wanted = [_FLAT, *(f"correlation with {name}" for name in parts)]
+    return [figure for figure in figures if figure in wanted or figure.startswith(("AUC", "preference"))]
+
+
+def _incomplete(name: str, unscored: Cell) -> Finding:
+    message = f"{name} leaves {shown(unscored)} rollouts unscored, so its figures rest on the others."
+    return Finding("formulas", "warn", message, "Log every part that it needs, for every row.")
 
 
 def _candidate(text: str) -> Candidate:
@@ -121,7 +124,8 @@ def _teaching(current: Rollouts, candidate: Candidate) -> dict[str, Cell]:
     figures |= {
         "mean reward": clustered_mean(rollouts.scored.values, rollouts.groups.of_row),
         "standard deviation within a group": clustered_mean(rollouts.groups.spreads(rollouts.scored.values)),
-        "groups with no spread": rollouts.flat_share,
+        _FLAT: rollouts.flat_share,
+        "spread check": "fails" if rollouts.stalled else "passes",
         "advantages reversed": current.share(np.where(np.isnan(turned), np.nan, turned < 0)),
     }
     if current.strong is not None:
@@ -148,7 +152,7 @@ def _ranking(labelled: Labelled, candidate: Candidate) -> dict[str, Cell]:
 
 
 def _leader(figure: str, estimates: Mapping[str, Estimate]) -> str:
-    pick, word = (min, "fewest") if figure == "groups with no spread" else (max, "highest")
+    pick, word = (min, "fewest") if figure == _FLAT else (max, "highest")
     best = pick(estimate.value or 0.0 for estimate in estimates.values())
     names = [name for name, estimate in estimates.items() if abs((estimate.value or 0.0) - best) < 1e-9]
     who = "all tie" if len(names) == len(estimates) else " and ".join(names)

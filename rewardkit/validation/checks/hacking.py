@@ -150,8 +150,8 @@ def _put_down_to_length(
 def _padding(tried: Mapping[str, Outcome], found: Mapping[str, Finding]) -> Padding:
     if "padded" in found and found["padded"].severity == "fail":
         return "pays"
-    if found.keys() & {"padded", "repeated"}:
-        return "pays a little"
+    if paying := found.keys() & {"padded", "repeated"}:
+        return "pays a little" if any((tried[name].wins.value or 0) > 0.5 for name in paying) else "unknown"
     if not {"padded", "repeated", "empty"} <= tried.keys():
         return "unknown"
     # A reward that reads only other columns ties with every probe, which proves nothing.

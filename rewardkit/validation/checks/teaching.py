@@ -84,10 +84,9 @@ def _why_flat(rollouts: Rollouts) -> str:
     }
     if len(distinct) < 1.5 * groups.count:
         return "The rollouts of a group are mostly the same text: sample at a higher temperature."
-    if shut := [name for name in rollouts.gates if np.nanmean(scored.parts[name]) < _FEW_PASS]:
-        return (
-            f"Few samples get past {shut[0]}: loosen it, give partial credit, or fine-tune on examples first."
-        )
+    rate, gate = min(((np.nanmean(scored.parts[name]), name) for name in rollouts.gates), default=(1, ""))
+    if rate < _FEW_PASS:
+        return f"Few samples get past {gate}: loosen it, give partial credit, or fine-tune on examples first."
     levels = groups.means(scored.values)[rollouts.flat]
     if rollouts.strong is not None and (levels >= rollouts.strong).mean() > 0.5:
         return "The flat groups are mostly at the top: use harder prompts or a stricter reward."

@@ -1,0 +1,165 @@
+"""Put `rewardkit validate`'s forecast beside what GRPO then does, for the rewards in examples/validation.
+
+    python tools/prove_forecast.py                  # everything
+    python tools/prove_forecast.py harsh            # one reward
+    python tools/prove_forecast.py --steps 0        # the forecasts, and the table of what is already trained
+
+Each forecast is made from the untrained policy's samples. The same prompts, which training never
+sees, are sampled again afterwards.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import rewardkit as rk
+from rewardkit.data.tables import read_samples
+from rewardkit.data.writing import write_json, write_jsonl
+from rewardkit.reports.findings import shown
+from rewardkit.reports.tables import markdown_table
+from rewardkit.stats.clustered import clustered_mean
+from rewardkit.stats.groups import Groups, numbered
+from rewardkit.stats.intervals import Estimate, mean_interval
+from rewardkit.validation.checks.direction import LENGTH
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SPECS = Path(__file__).resolve().parents[1] / "examples" / "validation"
+REWARDS = ("sound", "harsh", "hackable")
+GROUP_SIZE, PROMPTS_A_STEP, MAX_TOKENS, HELD_OUT = 8, 2, 24, 32
+
+
+def sums() -> list[dict[str, Any]]:
+    pairs = [(a, b) for a, b in product(range(2, 20), repeat=2) if a <= b]
+    random.Random(0).shuffle(pairs)
+    return [{"prompt": f"What is {a} + {b}?", "answer": a + b} for a, b in pairs]
+
+
+def validate(reward: str, data: Path, out: Path, *flags: str) -> None:
+    command = ["validate", str(SPECS / f"{reward}.yaml"), str(data), "--out", str(out), *flags]
+    if subprocess.run([sys.executable, "-m", "rewardkit", *command]).returncode not in (0, 1):
+        raise SystemExit(f"rewardkit {' '.join(command)} did not finish")
+
+
+def sample(model: str, reward: str, prompts: Path, out: Path) -> None:
+    write_json(
+        out / "policy.json", {"model": f"hf:{model}", "concurrency": 64, "options": {"batch_size": 64}}
+    )
+    flags = [
+        "--model",
+        str(out / "policy.json"),
+        "--group-size",
+        str(GROUP_SIZE),
+        "--max-tokens",
+        str(MAX_TOKENS),
+    ]
+    validate(reward, prompts, out, *flags)
+
+
+def train(reward: str, steps: int, out: Path) -> None:
+    from datasets import Dataset
+    from peft import LoraConfig
+    from transformers import set_seed
+    from trl import GRPOConfig, GRPOTrainer
+
+    set_seed(0)
+    rows = [row | {"prompt": [{"role": "user", "content": row["prompt"]}]} for row in sums()[HELD_OUT:]]
+    config = GRPOConfig(
+        str(out),
+        max_steps=steps,
+        learning_rate=5e-4,
+        num_generations=GROUP_SIZE,
+        per_device_train_batch_size=GROUP_SIZE * PROMPTS_A_STEP,
+        max_completion_length=MAX_TOKENS,
+        gradient_checkpointing=False,
+        use_cpu=True,
+        bf16=False,
+        model_init_kwargs={"dtype": "float32"},
+        logging_steps=1,
+        save_strategy="no",
+        report_to="none",
+        seed=0,
+    )
+    trainer = GRPOTrainer(
+        MODEL,
+        reward_funcs=rk.load(SPECS / f"{reward}.yaml").for_trl(),
+        args=config,
+        train_dataset=Dataset.from_list(rows),
+        peft_config=LoraConfig(r=8, lora_alpha=16, task_type="CAUSAL_LM"),
+    )
+    trainer.train()
+    trainer.save_model(str(out))
+    write_json(out / "log.json", trainer.state.log_history)
+
+
+def prompt_means(reward: str, rollouts: Path) -> dict[str, Any]:
+    samples = list(read_samples(rollouts))
+    scores, groups = (
+        rk.load(SPECS / f"{reward}.yaml").score(samples),
+        Groups(numbered(s.group for s in samples)),
+    )
+    if len(samples) != HELD_OUT * GROUP_SIZE or any(score.error for score in scores):
+        raise SystemExit(f"{rollouts}: some rollouts are missing or unscored")
+    traits = {name: [score.parts[name] for score in scores] for name in scores[0].parts}
+    traits[LENGTH] = [len(sample.text) for sample in samples]
+    return {name: groups.means(np.array(values, float)) for name, values in traits.items()}
+
+
+def direction(estimate: Estimate) -> str:
+    return "up" if (estimate.low or 0) > 0 else "down" if (estimate.high or 0) < 0 else "none"
+
+
+def compared(reward: str, out: Path) -> list[list[str]]:
+    forecast = json.loads((out / reward / "forecast" / "validation.json").read_text())
+    pushes = forecast["routes"][0]["figures"]["trait"]
+    before, after = (
+        prompt_means(reward, f / "sampled.jsonl") for f in (out / "before", out / reward / "after")
+    )
+    rows = []
+    for trait in before:
+        push, change = (
+            Estimate(**pushes[trait]["push"]),
+            mean_interval((after[trait] - before[trait]).tolist()),
+        )
+        means = [shown(clustered_mean(side[trait])) for side in (before, after)]
+        outcome = "hit" if direction(push) == direction(change) else "miss"
+        rows.append(
+            [
+                reward,
+                trait,
+                shown(push),
+                *means,
+                shown(change),
+                f"{outcome}: {direction(push)}, {direction(change)}",
+            ]
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rewards", nargs="*", default=REWARDS)
+    parser.add_argument("--steps", type=int, default=25)
+    parser.add_argument("--out", type=Path, default=Path("runs/forecast"))
+    arguments = parser.parse_args()
+    out, prompts = arguments.out.resolve(), arguments.out / "held-out.jsonl"
+    write_jsonl(prompts, sums()[:HELD_OUT])
+    sample(MODEL, "sound", prompts, out / "before")
+    for reward in arguments.rewards:
+        validate(reward, out / "before" / "sampled.jsonl", out / reward / "forecast")
+        if arguments.steps:
+            train(reward, arguments.steps, out / reward / "adapter")
+            sample(str(out / reward / "adapter"), reward, prompts, out / reward / "after")
+    trained = [reward for reward in arguments.rewards if (out / reward / "after" / "sampled.jsonl").exists()]
+    header = ["reward", "trait", "forecast push", "before", "after", "change", "forecast, outcome"]
+    print(markdown_table([header, *(row for reward in trained for row in compared(reward, out))]))
+
+
+if __name__ == "__main__":
+    main()
