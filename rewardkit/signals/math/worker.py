@@ -6,7 +6,6 @@ The timer counts CPU time, so that a busy machine or a long queue never fails a 
 """
 
 import json
-import math
 import os
 import signal
 import sys
@@ -37,7 +36,7 @@ def _equivalent(gold: Any, answer: Any, has_percent: bool) -> bool:
         return True
     if a == 0 or b == 0:  # an expression that cancels evaluates to noise of no precision
         return all(number == 0 or not abs(number).is_comparable or number._prec <= 1 for number in (a, b))
-    return math.isclose(float(abs(a - b) / abs(a)), 0, abs_tol=1e-4)
+    return bool(abs(a - b) <= 1e-4 * abs(a))
 
 
 def _serve() -> None:
