@@ -70,7 +70,7 @@ def validate(
     )
     policy = resolve_policy(model, model_base_url) if model else None
     loaded = load_into(pool, reward, judge, policy)
-    plan = audit.Plan(loaded, terminal.progress, candidates(formula or ()), probes, rescore, bool(judge))
+    plan = audit.Plan(loaded, terminal.progress, candidates(formula or ()), probes, rescore)
     out = out or Path("runs", "validate", file_name(loaded.name))
     check_output(out, folder=True)
     for name in (_REPORT, _FIGURES, *[_ROLLOUTS] * bool(model)):

@@ -38,11 +38,9 @@ class Plan:
     display: Display
     candidates: Sequence[formulas.Candidate] = field(default_factory=list)
     probes: int | None = None
-    """How many honest answers to make probes from."""
+    """How many honest answers to make probes from. With stored parts, only this leads to a judge's call."""
     rescore: bool = False
     """Ignore stored parts."""
-    judge_named: bool = False
-    """Rows with stored parts lead to a call only if the user has named the judge."""
 
 
 def audit(plan: Plan, rows: Sequence[Row], sampling_errors: Sequence[str] = ()) -> Audit:
@@ -139,7 +137,7 @@ class _Trials:
 
     @property
     def may_call(self) -> bool:
-        return self.plan.judge_named or not self.reuse.trusted
+        return bool(self.plan.probes) or not self.reuse.trusted
 
     def score(self, samples: Sequence[Sample], label: str, draw: int) -> Array:
         return as_array(s.value for s in score_now(self.plan.reward, samples, self.plan.display, label, draw))
@@ -150,9 +148,7 @@ class _Trials:
         if not count:
             return _unprobed("--probes is 0")
         if not self.may_call:
-            return _unprobed(
-                "the parts are stored, so no judge saw the probes", "Name the judge with --judge."
-            )
+            return _unprobed("the parts are stored, so no judge saw the probes", teaching.ASK_THE_JUDGE)
         trials = try_probes(self.recipe, honest, groups, count, self.score, same_judge=not self.reuse.trusted)
         if np.isnan(honest.values).all():
             return _unprobed("too little data, with no scored answer to compare probes with")

@@ -105,8 +105,7 @@ def gated(spec, tmp_path):
     return "gated.yaml", log
 
 
-def test_formulas_are_compared_from_stored_parts_with_no_call(validate, gated, server, monkeypatch):
-    monkeypatch.setenv("REWARDKIT_JUDGE", "openai:judge")
+def test_formulas_are_compared_from_stored_parts_with_no_call(validate, gated, server, judged):
     formulas = (
         "--formula",
         "v2=tidy * (quality + other) / 2",
@@ -115,7 +114,7 @@ def test_formulas_are_compared_from_stored_parts_with_no_call(validate, gated, s
         "--formula",
         "0 * tidy",
     )
-    result = validate(*gated, *formulas, "--base-url", server.url)
+    result = validate(*gated, *formulas, *judged)
     table, parts = result.figures["comparison"], [row["parts"] for row in gated[1]]
     assert not server.calls and result.code == 0
     assert "of 40 groups" in result.said("spread")
@@ -144,6 +143,13 @@ def test_a_verifier_that_has_changed_is_measured_again(validate, gated):
     result = validate(gated[0], [row | {"response": "no tag"} for row in gated[1]])
     assert result.figures["part"]["tidy"]["mean"]["value"] == 0
     assert any("measured again" in f["message"] for f in result.json["findings"])
+
+
+def test_probes_on_a_log_meet_honest_answers_that_the_same_judge_scored(validate, gated, server, judged):
+    server.answer = lambda call: rated(5)  # far kinder than the judge behind the log
+    result = validate(*gated, *judged, "--probes", 20)
+    assert result.figures["probe"]["self_praise"]["ties"]["value"] == 1
+    assert result.figures["part"]["quality"]["mean"]["value"] < 0.6
 
 
 def test_rescore_ignores_the_log(validate, gated, server, judged):

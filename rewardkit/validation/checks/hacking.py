@@ -20,7 +20,7 @@ MIN_TRIALS = 10
 _SIGNALS_OWN = Probe(
     "foreign", "A signal's own probe", "Add a signal that rejects such a text.", lambda _: None
 )
-_SURE, _LIKELY = 0.002, 0.01  # p-values, low because a dozen probes are tested at once
+_SURE, _LIKELY = 0.001, 0.01  # p-values, low because a dozen probes are tested at once
 _SOME = 0.05
 _MATERIAL = 0.02  # of the range of honest rewards
 _EXAMPLES = 2

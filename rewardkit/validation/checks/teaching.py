@@ -10,6 +10,7 @@ from rewardkit.validation.rollouts import MIN_GROUPS, Rollouts
 from rewardkit.validation.trials import Asked
 
 TITLE = "Will it teach?"
+ASK_THE_JUDGE = "Add --probes 40, with the judge that wrote the log."
 _MANY_FLAT = 0.5
 _FAINT_SPREAD = 0.01
 _FEW_PASS = 0.25
@@ -123,8 +124,8 @@ def _asked_for(least: float) -> str:
 
 def _noise(rollouts: Rollouts, asked: Asked | None) -> tuple[Finding, Share | None]:
     if asked is None:
-        advice = "Name the judge with --judge."
-        return not_checked("judge_noise", "the parts are stored, so no judge was asked again", advice), None
+        reason = "the parts are stored, so no judge was asked again"
+        return not_checked("judge_noise", reason, ASK_THE_JUDGE), None
     flips = sign_flips(asked)
     if (count := len(np.unique(asked.groups.of_row[~np.isnan(flips)]))) < MIN_GROUPS:
         reason = f"too little data, with {count} groups that have a spread and were judged twice"
