@@ -14,6 +14,7 @@ from rewardkit.core.errors import InputError, unknown_name
 from rewardkit.data.tables import read_rows
 from rewardkit.evals.leaderboard import _rank
 from rewardkit.reports.results import Board, Comparison, Standing
+from rewardkit.stats.groups import numbered
 from rewardkit.stats.paired import holm
 from rewardkit.stats.powered import MIN_LABELS, Powered, powered_mean
 
@@ -44,6 +45,8 @@ def read_labels(path: str, board: Board) -> Labels:
 
 def corrected(board: Board, labels: Labels) -> Board:
     """Tasks with labels get people's estimated mean. The judge's own is kept as `TASK_uncorrected`."""
+    if len(board.parts) > 1:
+        raise InputError("these runs cover different parts of the benchmark; correct one part at a time")
     tasks = [task for task in board.tasks if any(task == labelled for _, labelled in labels)]
     metrics = {standing.model: dict(standing.metrics) for standing in board.standings}
     comparisons = [comparison for comparison in board.comparisons if comparison.task not in tasks]
@@ -52,21 +55,30 @@ def corrected(board: Board, labels: Labels) -> Board:
         scores = {s.model: _scores(s, task) for s in board.standings if task in s.metrics}
         given = {model: labels.get((model, task), {}) for model in scores}
         _check_scale(task, scores, given)
-        powered = {model: _powered(model, task, scores[model], given[model]) for model in scores}
+        clusters = {i.id: i.cluster for s in board.standings for i in s.items if i.task == task and i.cluster}
+        powered = {model: _powered(model, task, scores[model], given[model], clusters) for model in scores}
         for model, found in powered.items():
             metrics[model] |= {task: found.estimate(), f"{task}_uncorrected": metrics[model][task]}
         comparisons += _neighbours(task, scores, powered)
         used = sum(len(given[model].keys() & scores[model].keys()) for model in scores)
+        spare = sum(map(len, given.values())) - used
         notes.append(
-            f"{task} is corrected for the judge's bias with {used:,} labels "
-            f"({sum(map(len, given.values())) - used:,} more are of unscored examples). "
-            "Its intervals hold if the labelled examples were drawn at random."
+            f"{task} is corrected for the judge's bias with {used:,} labels ({spare:,} more are of unscored "
+            "examples). Its intervals hold if those were drawn at random. Other figures are the judge's own."
         )
     notes += [f"{task} has no labels, and is not corrected." for task in board.tasks if task not in tasks]
     standings = [replace(standing, metrics=metrics[standing.model]) for standing in board.standings]
     standings.sort(key=lambda standing: _rank(standing, board.tasks))
     comparisons.sort(key=lambda comparison: board.tasks.index(comparison.task))
-    return replace(board, standings=standings, comparisons=comparisons, notes=notes)
+    uncorrected = {f"{task}_uncorrected": board.digits.get(task, 1) for task in tasks}
+    return replace(
+        board,
+        standings=standings,
+        comparisons=comparisons,
+        notes=notes,
+        beside=[*uncorrected, *board.beside],
+        digits=board.digits | uncorrected,
+    )
 
 
 def _needed(cells: Mapping[str, object], name: str) -> object:
@@ -84,7 +96,8 @@ def _one_of(cells: Mapping[str, object], name: str, choices: list[str]) -> str:
 
 
 def _scores(standing: Standing, task: str) -> dict[str, float]:
-    scores = {i.id: i.value for i in standing.items if i.task == task and i.value is not None}
+    values = {item.id: item.observation.value for item in standing.items if item.task == task}
+    scores = {example: value for example, value in values.items() if value is not None}
     if scores and not math.isclose(fmean(scores.values()), standing.metrics[task].value or 0, abs_tol=1e-6):
         raise InputError(f"{task} is not a plain mean over its examples, so labels cannot correct it")
     return scores
@@ -103,14 +116,21 @@ def _check_scale(
         )
 
 
-def _powered(model: str, task: str, scores: Mapping[str, float], given: Mapping[str, float]) -> Powered:
+def _powered(
+    model: str,
+    task: str,
+    scores: Mapping[str, float],
+    given: Mapping[str, float],
+    clusters: Mapping[str, str],
+) -> Powered:
     if (count := len(scores.keys() & given.keys())) < MIN_LABELS:
         raise InputError(
             f"{model} has labels for {count} scored examples of {task}, and {MIN_LABELS} are needed: "
             "a judge's bias differs from model to model, so each needs its own"
         )
     labels = [given.get(example, math.nan) for example in scores]
-    return powered_mean(np.array(list(scores.values()), float), np.array(labels))
+    together = numbered(clusters.get(example, n) for n, example in enumerate(scores))
+    return powered_mean(np.array(list(scores.values()), float), np.array(labels), together)
 
 
 def _neighbours(

@@ -57,6 +57,11 @@ def clustered_share(hits: Array, clusters: Array | None = None) -> Share:
     return wilson_share(value, min(rows, value * (1 - value) / error**2) if error > 1e-12 else count)
 
 
+def clustered_error(values: Array, clusters: Array) -> float:
+    """The standard error of the mean."""
+    return _ratio(values, np.ones(len(values)), clusters)[1]
+
+
 def wilson_share(value: float, size: float) -> Share:
     spread = t_quantile(math.inf) ** 2 / size
     centre = (value + spread / 2) / (1 + spread)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from rewardkit.stats.clustered import Array, t_quantile
+from rewardkit.stats.clustered import Array, clustered_error, t_quantile
 from rewardkit.stats.intervals import Estimate
 
 MIN_LABELS = 10
@@ -18,13 +18,14 @@ class Powered:
 
     outcomes: Array
     """One for each item. Their mean is the estimate, and their variance is most of its uncertainty."""
+    clusters: Array
     unseen: float
     """More variance, for disagreements too rare to have turned up among the labels."""
     degrees: int
 
     @property
     def error(self) -> float:
-        return math.sqrt(self.outcomes.var(ddof=1) / len(self.outcomes) + self.unseen)
+        return math.sqrt(clustered_error(self.outcomes, self.clusters) ** 2 + self.unseen)
 
     def estimate(self) -> Estimate:
         value, margin = float(self.outcomes.mean()), t_quantile(self.degrees) * self.error
@@ -37,10 +38,11 @@ class Powered:
     def minus(self, other: "Powered", own_rows: Array, other_rows: Array) -> "Powered":
         """The paired difference on the items that both have."""
         differences = self.outcomes[own_rows] - other.outcomes[other_rows]
-        return Powered(differences, self.unseen + other.unseen, min(self.degrees, other.degrees))
+        unseen, degrees = self.unseen + other.unseen, min(self.degrees, other.degrees)
+        return Powered(differences, self.clusters[own_rows], unseen, degrees)
 
 
-def powered_mean(judge: Array, labels: Array) -> Powered:
+def powered_mean(judge: Array, labels: Array, clusters: Array | None = None) -> Powered:
     """`labels` is unknown but on a random subset of the items.
 
     The judge's weight is tuned, as in PPI++, so that a useless judge leaves the labels' own mean.
@@ -55,7 +57,8 @@ def powered_mean(judge: Array, labels: Array) -> Powered:
     # As if one more label had been a large miss: with a good judge, a small subset often shows
     # no disagreement at all, and the plain interval is then far too narrow.
     unseen = (1 - count / len(judge)) * max(_large_miss(judge), _large_miss(truth)) / count**2
-    return Powered(outcomes, unseen, count - 2)
+    clusters = np.arange(len(judge)) if clusters is None else clusters
+    return Powered(outcomes, clusters, unseen, max(1, len(np.unique(clusters[labelled])) - 2))
 
 
 def _large_miss(values: Array) -> float:

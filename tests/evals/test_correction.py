@@ -24,6 +24,14 @@ def test_labelling_everything_gives_peoples_own_mean():
     assert (found.value, found.low) == pytest.approx((plain.value, plain.low), abs=1e-3)
 
 
+def test_examples_of_one_cluster_count_once():
+    judge, truth = np.random.default_rng(0).random((2, 60))
+    labels = np.where(np.arange(60) < 30, truth, np.nan)
+    once = powered_mean(judge, labels)
+    twice = powered_mean(judge.repeat(2), labels.repeat(2), np.arange(60).repeat(2))
+    assert twice.error == pytest.approx(once.error, rel=0.05)
+
+
 @pytest.fixture
 def labels(tmp_path):
     """Two runs, of which the judge flatters the worse, and people's labels on a tenth of each."""

@@ -16,6 +16,7 @@ JUDGES = (r"judge(_?\d+|_label|_score|_rating|_verdict)?|verdict|prediction|valu
 
 _IDS = ("id", "idx")
 _RATERS = ("annotator", "rater")
+_SUMMARIES = ("total", "totals", "grand_total")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ def read_sheet(path: str) -> Sheet:
             for item, label in labels.items():
                 items.setdefault(item, Row(f"{path}, item {item}", {})).cells[rater] = label
         return Sheet(path, items, list(first))
+    if len(rows) > 1 and (opening := plain_name(next(iter(rows[-1].cells.values()), ""))) in _SUMMARIES:
+        raise InputError(
+            f"{rows[-1].source}: {opening!r} looks like a summary and not an item; remove the row"
+        )
     key = _first_of(first, _IDS)
     if (rater_key := _first_of(first, _RATERS)) and find_column(first, "label"):
         return _pivoted(path, rows, key or "id", rater_key)

@@ -222,6 +222,7 @@ def test_categories_and_too_little_data(calibrate):
             [],
             "line 10: column 'human': '4/5' is not a rating",
         ),
+        ([{"id": 1, "human": 3}, {"id": "Total", "human": 3}], [], "line 2: 'total' looks like a summary"),
         ([{"id": 1, "human": 1}] * 2, [], "line 2: the id '1' is already in"),
         ([{"human": 0, "response1": "a", "response2": "b"}], [], "could name either response"),
         ([{"id": 1, "human": 1}], ["--recorded", "judge.jsonl"], "give both an `id`"),
