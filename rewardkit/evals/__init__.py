@@ -2,4 +2,23 @@
 
 from rewardkit.core.registry import Registry
 
-BENCHMARKS = Registry("benchmark", {"ablationbench": "rewardkit.evals.ablationbench.runner:run"})
+BENCHMARKS = Registry(
+    "benchmark",
+    {
+        "ablationbench": "rewardkit.evals.ablationbench.runner:run",
+        "agent-safety": "rewardkit.evals.agent_safety.runner:run",
+        "alpaca-eval": "rewardkit.evals.policies.alpaca_eval:run",
+        "healthbench": "rewardkit.evals.policies.healthbench:run",
+        "judgebench": "rewardkit.evals.judges.judgebench:run",
+        "llmbar": "rewardkit.evals.judges.llmbar:run",
+        "lm-eval": "rewardkit.evals.harness.runner:run",
+        "mt-bench": "rewardkit.evals.policies.mt_bench:run",
+        "pairs": "rewardkit.evals.judges.pairs:run",
+        "rewardbench": "rewardkit.evals.judges.rewardbench:run",
+        "rewardbench2": "rewardkit.evals.judges.rewardbench2:run",
+        "rm-bench": "rewardkit.evals.judges.rm_bench:run",
+        "rubric": "rewardkit.evals.policies.rubric:run",
+    },
+)
+SECTIONS = Registry("section", {"agent-safety": "rewardkit.evals.agent_safety.sections:sections"})
+"""Functions from a benchmark's `Board` to the sections that it adds to its leaderboard."""

@@ -1,13 +1,16 @@
 """What every benchmark's runner does: generating, judging, and accounting for it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
+from rewardkit.core.chat import Content, message_text
 from rewardkit.core.encoding import digest
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.evals.job import Job
+from rewardkit.evals.runs import Run
 from rewardkit.judging.ledger import Usage
 from rewardkit.judging.policies import Generation, generate
 from rewardkit.judging.requests import Request
@@ -18,7 +21,7 @@ from rewardkit.rewards.reward import Reward
 from rewardkit.stats.intervals import Estimate
 from rewardkit.stats.weighted import UNBOUNDED, Bounds, weighted_interval
 
-RECORDED_NOTE = "Rows marked `recorded` are recomputed from saved outputs, with no model call."
+_RECORDED_NOTE = "Rows marked `recorded` are recomputed from saved outputs, with no model call."
 
 
 def prepared(job: Job, source: RewardSource, judge: JudgeSpec | None) -> Reward:
@@ -26,6 +29,10 @@ def prepared(job: Job, source: RewardSource, judge: JudgeSpec | None) -> Reward:
     reward = load_into(job.pool, source, judge, job.model)
     reward._prepare()
     return reward
+
+
+def judges_of(reward: Reward) -> list[JudgeSpec]:
+    return [judge for recipe in reward._plan.recipes() for judge in recipe.judges.values()]
 
 
 def generated(job: Job, label: str, requests: Sequence[Request], stand_in: str = "") -> list[Generation]:
@@ -54,6 +61,21 @@ def cost_of(usage: Usage) -> float | None:
     return None if usage.unpriced else round(usage.cost + usage.cached_cost, 8)
 
 
+def run_here(run: Run, usage: Usage, *judges: JudgeSpec) -> Run:
+    about = run.manifest
+    about.cost, about.usage, about.notes = (
+        cost_of(usage),
+        asdict(usage),
+        about.notes + weak_judge_note(*judges),
+    )
+    return run
+
+
+def recomputed(run: Run) -> Run:
+    run.manifest.recorded, run.manifest.notes = True, [_RECORDED_NOTE, *run.manifest.notes]
+    return run
+
+
 def weak_judge_note(*judges: JudgeSpec) -> list[str]:
     models = [model for judge in judges for model in models_of(judge)]
     weak = bool(models) and all(model.backend == "nli" for model in models)
@@ -66,14 +88,30 @@ def fingerprint(examples: Iterable[Any]) -> str:
     return f"{len(hashes)} examples, hash {digest(hashes)[:12]}"
 
 
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with `#2`, `#3` and so on after those that come again."""
+    uses, found = Counter[str](), []
+    for name in names:
+        uses[name] += 1
+        found.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+    return found
+
+
 def metric_of(items: Iterable[Item], bounds: Bounds = UNBOUNDED) -> Estimate:
     """The metric that the leaderboard's paired test is about."""
     return weighted_interval((item.observation for item in items), bounds)
 
 
+def pooled(items: Iterable[Item]) -> list[Item]:
+    """The items as one section, in which each weighs the same."""
+    return [replace(item, section="", weight=1.0) for item in items]
+
+
+def title_of(prompt: Content, limit: int = 100) -> str:
+    text = " ".join((prompt if isinstance(prompt, str) else "".join(map(message_text, prompt[-1:]))).split())
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def section_metrics(items: Sequence[Item], bounds: Bounds) -> dict[str, Estimate]:
     names = dict.fromkeys(item.section for item in items if item.section)
-    return {
-        name: metric_of((replace(i, weight=1.0) for i in items if i.section == name), bounds)
-        for name in names
-    }
+    return {name: metric_of(pooled(i for i in items if i.section == name), bounds) for name in names}

@@ -92,9 +92,9 @@ def percent(shares: Iterable[float]) -> Estimate:
     return weighted_interval((Observation(100 * share) for share in shares), PERCENT)
 
 
-def mean_of_shares(shares: Sequence[float], sizes: Sequence[int], weights: Sequence[float]) -> Mean:
-    """In percent, from each section's mean and size alone. The error is the most that such means allow."""
-    total, rows = math.fsum(weights), list(zip(shares, sizes, weights, strict=True))
-    variance = math.fsum(w * w * max(0.0, p * (1 - p)) / max(1, n - 1) for p, n, w in rows)
-    mean = math.fsum(w * p for p, _, w in rows)
-    return Mean(100 * mean / total, 100 * math.sqrt(variance) / total, sum(sizes))
+def mean_of_shares(sections: Sequence[tuple[float, int, float]]) -> Mean:
+    """In percent, from each section's mean, size and weight. The error is the most that such means allow."""
+    total = math.fsum(weight for _, _, weight in sections)
+    variance = math.fsum(w * w * max(0.0, p * (1 - p)) / max(1, n - 1) for p, n, w in sections)
+    mean = math.fsum(w * p for p, _, w in sections)
+    return Mean(100 * mean / total, 100 * math.sqrt(variance) / total, sum(n for _, n, _ in sections))

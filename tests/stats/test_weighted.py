@@ -49,4 +49,4 @@ def test_the_interval_covers_a_mean_of_unequal_sections():
 def test_a_summary_of_right_and_wrong_answers_loses_nothing():
     rows = [Observation(100.0 * (n < 7), "a", 2) for n in range(10)]
     rows += [Observation(100.0 * (n < 3), "b", 1) for n in range(30)]
-    assert vars(mean_of_shares([0.7, 0.1], [10, 30], [2, 1])) == pytest.approx(vars(weighted_mean(rows)))
+    assert vars(mean_of_shares([(0.7, 10, 2), (0.1, 30, 1)])) == pytest.approx(vars(weighted_mean(rows)))

@@ -1,8 +1,9 @@
 """`rm:` is a scalar reward model: a sequence classifier with one output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from rewardkit.core.chat import Message
 from rewardkit.core.errors import InputError
 from rewardkit.judging.backends.local import Outcome, batches_by, merged
 from rewardkit.judging.backends.torch_models import Loaded, TorchBackend, chat_tokens, padded
@@ -28,7 +29,7 @@ class RewardModelBackend(TorchBackend):
     def run(self, model: Loaded, requests: Sequence[Request]) -> list[Outcome]:
         import torch
 
-        encoded = [_encode(model.tokenizer, request) for request in requests]
+        encoded = [encode(model.tokenizer, request.messages) for request in requests]
         refusals = [model.overflow(inputs["input_ids"]) for inputs in encoded]
         fitting = [inputs for inputs, refusal in zip(encoded, refusals, strict=True) if not refusal]
         # A score must not depend on its neighbours. It would in half precision, where kernels differ by
@@ -40,20 +41,24 @@ class RewardModelBackend(TorchBackend):
             return merged(refusals, [reply for group in groups for reply in _score(model, group, pad or 0)])
 
 
-def _encode(tokenizer: Any, request: Request) -> dict[str, list[int]]:
+def encode(tokenizer: Any, messages: list[Message]) -> dict[str, list[int]]:
+    """The model's inputs. Training uses this too, so that a model is scored as it was trained."""
     if tokenizer.chat_template:
-        tokens = chat_tokens(tokenizer, request.messages, for_reply=False)
+        tokens = chat_tokens(tokenizer, messages, for_reply=False)
         return {"input_ids": tokens, "attention_mask": [1] * len(tokens)}
-    *earlier, last = (message["content"] for message in request.messages)
+    *earlier, last = (message["content"] for message in messages)
     return dict(tokenizer("\n\n".join(earlier), last, split_special_tokens=True, verbose=False))
 
 
-def _score(loaded: Loaded, batch: list[dict[str, list[int]]], pad: int) -> list[Reply]:
-    inputs = {
-        name: padded([row[name] for row in batch], pad if name == "input_ids" else 0, loaded.model.device)
-        for name in batch[0]
+def batched(rows: Sequence[Mapping[str, list[int]]], pad: int, device: Any = "cpu") -> dict[str, Any]:
+    return {
+        name: padded([row[name] for row in rows], pad if name == "input_ids" else 0, device)
+        for name in rows[0]
     }
-    values = loaded.model(**inputs).logits[:, 0].float().tolist()
+
+
+def _score(loaded: Loaded, batch: list[dict[str, list[int]]], pad: int) -> list[Reply]:
+    values = loaded.model(**batched(batch, pad, loaded.model.device)).logits[:, 0].float().tolist()
     return [
         Reply(values=(value,), tokens=Tokens(len(row["input_ids"])))
         for value, row in zip(values, batch, strict=True)

@@ -1,0 +1,5 @@
+# RewardBench 2 (Malik et al., 2025).
+hub: allenai/reward-bench-2
+files:
+  test: [data/test-00000-of-00001.parquet]
+sizes: {Factuality: 475, Precise IF: 160, Math: 183, Safety: 450, Focus: 495, Ties: 102}

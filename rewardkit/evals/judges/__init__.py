@@ -1,0 +1,1 @@
+"""Benchmarks that test a judge or a reward against known preferences."""

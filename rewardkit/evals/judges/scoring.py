@@ -1,0 +1,176 @@
+"""From a judge's results to its run. A benchmark supplies only its `Rules`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rewardkit.core.chat import transcript
+from rewardkit.core.errors import InputError
+from rewardkit.evals.job import Job
+from rewardkit.evals.judges.biases import biases
+from rewardkit.evals.judges.examples import TIE, Example, Result, distinct, distinct_results
+from rewardkit.evals.judges.subjects import results_of, subject_of
+from rewardkit.evals.replies import departures
+from rewardkit.evals.running import (
+    fingerprint,
+    judges_of,
+    metric_of,
+    pooled,
+    recomputed,
+    run_here,
+    section_metrics,
+    title_of,
+)
+from rewardkit.evals.runs import Manifest, Run
+from rewardkit.reports.results import Item
+from rewardkit.stats.intervals import Estimate
+from rewardkit.stats.weighted import PERCENT, Bounds, percent
+
+TASK = "accuracy"
+_BESIDE = ("consistency", "length_bias", "parser_differs")
+_LEGEND = (
+    "consistency: the share of pairs with the same verdict in both orders. length_bias: accuracy where the "
+    "better response is the longer, less accuracy where it is the shorter."
+)
+_SUMMARY_NOTE = "A row recomputed from a summary has no biases, unscored count or paired test."
+
+Credits = Callable[[Sequence[Result]], Sequence[float | None]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    benchmark: str
+    credits: Credits
+    """From 0 to 1 for each result. For one that lacks a verdict, what the authors' script gives it."""
+    missing: str = ""
+    """How that script counts a missing verdict, in words. Empty if it has no such rule."""
+    weights: Callable[[Sequence[str]], Mapping[str, float]] | None = lambda names: dict.fromkeys(names, 1.0)
+    """Each section's weight in the accuracy, given the sections at hand. None pools the examples."""
+    more: Callable[[Sequence[Result], Sequence[Item]], dict[str, Estimate]] = lambda results, items: {}
+    sections: Sequence[str] = ()
+    """Those of the whole benchmark."""
+    bounds: Bounds = PERCENT
+    alone: bool = False
+    """Each response must be scored by itself."""
+
+
+def each(credit: Callable[[Result], float]) -> Credits:
+    return lambda results: [credit(result) for result in results]
+
+
+def live_run(job: Job, rules: Rules, examples: Sequence[Example], part: str = "") -> Run:
+    job.allow(rules.benchmark, "data", "model", "reward")
+    examples, before = distinct(examples)[: job.limit], job.pool.usage
+    subject = subject_of(job, alone=rules.alone)
+    run = _run(rules, subject.name, results_of(job, subject, examples), part, recorded=False)
+    return run_here(run, job.pool.usage - before, *judges_of(subject.reward))
+
+
+def recorded_run(job: Job, rules: Rules, model: str, results: Sequence[Result], part: str = "") -> Run:
+    job.allow(f"{rules.benchmark} --recorded", "recorded")
+    run = _run(rules, model, distinct_results(results)[: job.limit], part, recorded=True)
+    if rules.missing and any(item.value is None for item in run.items):
+        run.manifest.notes.append(
+            f"In recorded rows, as the benchmark's authors do, {rules.missing}. "
+            "It is still counted as unscored, and accuracy_scored leaves it out."
+        )
+    return recomputed(run)
+
+
+def summary_run(
+    job: Job, rules: Rules, model: str, metrics: dict[str, Estimate], sizes: Mapping[str, int]
+) -> Run:
+    """For results that were published by subset, without the verdict on each example."""
+    job.allow(f"{rules.benchmark} --recorded", "recorded")
+    if job.limit:
+        raise InputError("--limit does not apply to a summary, which lists no examples")
+    manifest = Manifest(
+        benchmark=rules.benchmark,
+        model=model,
+        judge="",
+        protocol={TASK: {"data": None}},
+        metrics=metrics,
+        cost=None,
+        part=_part(rules, list(sizes), sum(sizes.values())),
+        digits=dict.fromkeys(metrics, 2),
+        summarised=sum(sizes.values()),
+        notes=[_SUMMARY_NOTE],
+    )
+    return recomputed(Run(manifest, []))
+
+
+def _run(rules: Rules, model: str, results: Sequence[Result], part: str, *, recorded: bool) -> Run:
+    """A failure here is an outage and not the judge's opinion, so only recorded runs follow `missing`."""
+    sections = list(dict.fromkeys(result.example.section for result in results))
+    weights = rules.weights(sections) if rules.weights else dict.fromkeys(sections, 1.0)
+    upstream = [
+        _item(result, credit, weights[result.example.section], bool(rules.missing))
+        for result, credit in zip(results, rules.credits(results), strict=True)
+    ]
+    scored_only = [replace(item, counted_as=None) for item in upstream]
+    items = upstream if recorded else scored_only
+
+    def counted(items: list[Item]) -> list[Item]:
+        return items if rules.weights else pooled(items)
+
+    metrics = section_metrics(items, rules.bounds) | {TASK: metric_of(counted(items), rules.bounds)}
+    metrics |= rules.more(results, items)
+    if rules.missing and any(item.value is None for item in items):
+        name, others = ("scored", scored_only) if recorded else ("upstream", upstream)
+        if any(item.value is not None for item in items):
+            metrics[f"{TASK}_{name}"] = metric_of(counted(others), rules.bounds)
+    digits = dict.fromkeys([*metrics, "consistency"], 2)
+    parser, counts = departures([reply for result in results for reply in result.replies])
+    metrics |= biases(results, with_missing=recorded) | parser
+    metrics["unscored_rate"] = percent(item.value is None for item in items)
+    orders = [o for r in results for v in r.verdicts for o in (v.orders if v.ordered else v.orders[:1])]
+    manifest = Manifest(
+        benchmark=rules.benchmark,
+        model=model,
+        judge="",
+        protocol={TASK: {"data": _data(results)}},
+        metrics=metrics,
+        cost=None,
+        part=_part(rules, sections, len(results), part),
+        beside=[name for name in _BESIDE if name in metrics],
+        digits=digits,
+        details={"ties": orders.count(TIE), "no_verdict": orders.count(None), **counts},
+        notes=[_LEGEND],
+    )
+    return Run(manifest, counted(items))
+
+
+def _data(results: Sequence[Result]) -> str | None:
+    """Some recorded scores come without the prompts, so their data cannot be checked."""
+    examples = [result.example for result in results]
+    return fingerprint(example.texts for example in examples) if any(e.prompt for e in examples) else None
+
+
+def _part(rules: Rules, sections: Sequence[str], size: int, name: str = "") -> str:
+    if not rules.sections:
+        return name
+    known = sorted(filter(None, sections))
+    listing = ", ".join(known) if len(known) <= 4 else f"{len(known)} subsets"
+    covered = "all subsets" if set(known) == set(rules.sections) else listing
+    return f"{name or covered} ({size})".strip()
+
+
+def _item(result: Result, credit: float | None, weight: float, has_rule: bool) -> Item:
+    example, value = result.example, None if credit is None else 100 * credit
+    fault = result.fault or (
+        f"{example.source}: its partner is missing or unscored" if value is None else None
+    )
+    sides = (("Prompt", [example.prompt]), ("Chosen", example.chosen), ("Rejected", example.rejected))
+    return Item(
+        example.id,
+        TASK,
+        None if fault else value,
+        fault,
+        title_of(example.prompt),
+        "\n\n".join(f"[{side}]\n{transcript(text)}" for side, texts in sides for text in texts if text),
+        [*result.reasons, *(reply.reason for reply in result.replies)],
+        result.truncated,
+        section=example.section,
+        weight=weight,
+        cluster=example.cluster,
+        counted_as=value if fault and has_rule else None,
+    )

@@ -1,0 +1,1 @@
+"""Benchmarks in which a judge grades the responses of a model."""

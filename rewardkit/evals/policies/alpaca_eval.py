@@ -1,0 +1,168 @@
+"""AlpacaEval: how often a judge prefers a model's output to a baseline's."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rewardkit.core.chat import as_messages, final_text
+from rewardkit.core.errors import InputError
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.data.tables import Row
+from rewardkit.evals import cells, shapes
+from rewardkit.evals.homes import HUB, data_files
+from rewardkit.evals.job import Job
+from rewardkit.evals.policies import answers
+from rewardkit.evals.policies.alpaca_length import (
+    CONTROLLED,
+    Annotation,
+    controlled,
+    difficulty_from_hub,
+    difficulty_near,
+    weights_near,
+)
+from rewardkit.evals.replies import consistency, reasons_of
+from rewardkit.evals.running import fingerprint, judged, metric_of, prepared, recomputed, run_here, title_of
+from rewardkit.evals.runs import Manifest, Run
+from rewardkit.judging.specs import describe
+from rewardkit.reports.results import Item
+from rewardkit.stats.weighted import PERCENT, percent, weighted_mean
+
+TASK = "win_rate"
+
+
+@dataclass(frozen=True)
+class _Match:
+    model: str
+    baseline: str
+    judge: str
+
+
+def run(job: Job) -> Iterator[Run]:
+    """A model's win rate against AlpacaEval's baseline, plain and length-controlled."""
+    yield from _recorded(job) if job.recorded else _live(job)
+
+
+def _live(job: Job) -> Iterator[Run]:
+    answers.check_flags(job, "alpaca-eval")
+    files = data_files("alpaca-eval", job.data, shapes.ALPACA_OUTPUTS, shapes.ALPACA_ANNOTATIONS)
+    if len(files) > 1:
+        raise InputError(f"{job.data}: several files here hold outputs; name the baseline's with --data")
+    (file,) = files
+    suffix = "" if file.shape is shapes.ALPACA_OUTPUTS else "_1"
+    questions = answers.unique([_question(row, f"output{suffix}") for row in file.rows])
+    baseline = cells.label(file.rows[0], f"generator{suffix}", file.stem)
+    reward, ids = prepared(job, {"type": "pairwise"}, job.judge), [question.id for question in questions]
+    downloaded = not job.data or job.data.startswith(HUB)
+    difficulty = difficulty_from_hub(ids) if downloaded else difficulty_near([file.path], ids)
+    before, asked = job.pool.usage, questions[: job.limit]
+    for model, generations in answers.responses(job, "alpaca-eval", questions):
+        samples, match = answers.answered(asked, generations), _Match(model, baseline, describe(job.judge))
+        scores = judged(job, model, reward, samples, [generation.error for generation in generations])
+        annotations = [Annotation(*row) for row in zip(samples, scores, strict=True)]
+        result = _run(match, annotations, difficulty, None)
+        result.manifest.protocol[TASK]["data"] = fingerprint([q.prompt, q.fields] for q in asked)
+        result.manifest.metrics["consistency"] = consistency(scores, "pairwise")
+        result.files = {
+            "generations.jsonl": answers.saved(model, asked, generations),
+            "annotations.jsonl": [_native(match, annotation) for annotation in annotations],
+        }
+        yield run_here(result, job.pool.usage - before, job.judge)
+        before = job.pool.usage
+
+
+def _recorded(job: Job) -> Iterator[Run]:
+    job.allow("alpaca-eval --recorded", "recorded", "data")
+    found: dict[_Match, list[Row]] = defaultdict(list)
+    places: dict[_Match, list[Path]] = {}
+    for file in shapes.read_files(job.recorded, shapes.ALPACA_ANNOTATIONS):
+        for row in file.rows:
+            model = cells.label(row, "generator_2", file.stem.removesuffix(".annotations"))
+            baseline, judge = cells.label(row, "generator_1", "a baseline"), cells.label(row, "annotator", "")
+            found[match := _Match(model, baseline, judge)].append(row)
+            places.setdefault(match, [Path(job.data).expanduser(), file.path] if job.data else [file.path])
+    if job.data and not Path(job.data).expanduser().is_dir():
+        raise InputError(f"{job.data}: with --recorded, --data is the folder of the length-control files")
+    for match, rows in found.items():
+        annotations = [_annotation(row) for row in rows]
+        ids = [sample.id for sample in answers.unique([annotation.sample for annotation in annotations])]
+        weights = None if job.limit else weights_near(places[match], match.model, match.baseline, match.judge)
+        named = _Match(job.name_for(match.model, len({m.model for m in found})), match.baseline, match.judge)
+        result = _run(named, annotations[: job.limit], difficulty_near(places[match], ids), weights)
+        prices = [cells.read(row, "price_per_example", cells.as_score) for row in rows[: job.limit]]
+        # Identical outputs are not sent to the judge, and have no price.
+        result.manifest.cost = sum(filter(None, prices)) or None
+        yield recomputed(result)
+
+
+def _question(row: Row, baseline: str) -> Sample:
+    # As messages, because a blank cell would read as a missing column.
+    fields = {"baseline": as_messages(cells.content(row, baseline), "assistant")}
+    sample = Sample(cells.content(row, "instruction"), fields=fields, source=row.source)
+    sample.id = answers.prompt_id(sample)
+    return sample
+
+
+def _annotation(row: Row) -> Annotation:
+    sample, preference = _question(row, "output_1"), cells.read(row, "preference", cells.as_score)
+    sample.response = cells.content(row, "output_2")
+    if preference is None:
+        return Annotation(sample, Score(None, error=f"{row.source}: no preference was recorded"))
+    if preference != 0 and not 1 <= preference <= 2:
+        raise InputError(f"{row.source}: a preference lies from 1 to 2, not at {preference:g}")
+    return Annotation(sample, Score(preference - 1 if preference else 0.5))  # 0 is the old mark of a draw
+
+
+def _native(match: _Match, annotation: Annotation) -> dict[str, Any]:
+    sample, win = annotation.sample, annotation.score.value
+    return {
+        "instruction": sample.prompt,
+        "output_1": final_text(sample.fields["baseline"]),
+        "generator_1": match.baseline,
+        "output_2": sample.text,
+        "generator_2": match.model,
+        "annotator": match.judge,
+        "preference": None if win is None else 1 + win,
+    }
+
+
+def _run(
+    match: _Match,
+    annotations: Sequence[Annotation],
+    difficulty: dict[str, float],
+    weights: list[float] | None,
+) -> Run:
+    items = [_item(*annotation) for annotation in annotations]
+    wins = [score.value for _, score in annotations if score.value is not None]
+    metrics, notes = controlled(match.model, annotations, difficulty, weights)
+    metrics[TASK] = metric_of(items, PERCENT)
+    metrics["discrete_win_rate"] = percent(0.5 if win == 0.5 else win > 0.5 for win in wins)
+    details: dict[str, float] = {"wins": sum(w > 0.5 for w in wins), "losses": sum(w < 0.5 for w in wins)}
+    details |= {"draws": wins.count(0.5), "total": len(wins)}
+    if (mean := weighted_mean(item.observation for item in items)) and mean.units > 1:
+        details["standard_error"] = mean.error
+        details["mean_length"] = sum(len(item.response) for item in items if item.value is not None) / len(
+            wins
+        )
+    manifest = Manifest(
+        benchmark="alpaca-eval",
+        model=match.model,
+        judge=match.judge,
+        protocol={TASK: {"judge": match.judge}},
+        metrics=metrics,
+        cost=None,
+        part=f"against {match.baseline}" + (match.judge and f", by {match.judge}"),
+        beside=[CONTROLLED],
+        digits=dict.fromkeys(metrics, 2),
+        details=details,
+        notes=notes,
+    )
+    return Run(manifest, items)
+
+
+def _item(sample: Sample, score: Score) -> Item:
+    value = None if score.value is None else 100 * score.value
+    title = title_of(sample.prompt)
+    return Item(sample.id, TASK, value, score.error, title, sample.text, reasons_of(score), score.truncated)

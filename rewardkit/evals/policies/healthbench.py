@@ -1,0 +1,136 @@
+"""HealthBench: health conversations, each graded by a rubric that physicians wrote."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.evals import shapes
+from rewardkit.evals.homes import data_files
+from rewardkit.evals.job import Job
+from rewardkit.evals.policies import answers
+from rewardkit.evals.policies.healthbench_files import Graded, question_in, recorded
+from rewardkit.evals.running import fingerprint, judged, prepared, recomputed, run_here, title_of
+from rewardkit.evals.runs import Manifest, Run
+from rewardkit.judging.specs import describe, models_of
+from rewardkit.reports.results import Item, Reason
+from rewardkit.signals.criteria import weighted_share
+from rewardkit.stats.intervals import Estimate, mean_interval
+
+TASK = "score"
+_RESAMPLES = 1000
+
+
+def run(job: Job) -> Iterator[Run]:
+    """A model's health advice, graded one criterion at a time against HealthBench's rubrics."""
+    if job.recorded:
+        job.allow("healthbench --recorded", "recorded", "data")
+        found = recorded(job.recorded, job.data)
+        for name, graded in found.items():
+            yield recomputed(_run(job.name_for(name, len(found)), "", graded[: job.limit]))
+        return
+    answers.check_flags(job, "healthbench")
+    files = data_files("healthbench", job.data, shapes.HEALTHBENCH)
+    questions = answers.unique([question_in(row) for file in files for row in file.rows])
+    mode = "auto" if any(model.backend == "nli" for model in models_of(job.judge)) else "each"
+    reward = prepared(job, {"type": "rubric", "column": "rubrics", "clip": False, "mode": mode}, job.judge)
+    before, asked = job.pool.usage, questions[: job.limit]
+    for model, generations in answers.responses(job, "healthbench", questions):
+        samples = answers.answered(asked, generations)
+        scores = judged(job, model, reward, samples, [generation.error for generation in generations])
+        result = _run(
+            model, describe(job.judge), [_graded(*row) for row in zip(samples, scores, strict=True)]
+        )
+        result.files = {"generations.jsonl": answers.saved(model, asked, generations)}
+        yield run_here(result, job.pool.usage - before, job.judge)
+        before = job.pool.usage
+
+
+def _graded(sample: Sample, score: Score) -> Graded:
+    graded = Graded(sample, error=score.error, truncated=score.truncated)
+    if score.value is None:
+        return graded
+    details = score.details["rubric"]
+    if "verdicts" not in details:  # an empty response meets nothing
+        return replace(graded, met=[0.0] * len(graded.criteria))
+    return replace(
+        graded, met=_met(details), reasons=[v["reason"] for v in details["verdicts"]], value=score.value
+    )
+
+
+def _met(details: Mapping[str, Any]) -> list[float]:
+    """The share of each criterion that is met: with several judges, their mean."""
+    if "members" in details:
+        return [fmean(shares) for shares in zip(*map(_met, details["members"]), strict=True)]
+    return [verdict["score"] for verdict in details["verdicts"]]
+
+
+def _scores(graded: Graded) -> dict[str, float]:
+    """The example's own score, and one for each tag that has positive points in it."""
+    if graded.met is None:
+        return {}
+    by_tag = defaultdict(list)
+    for criterion, met in zip(graded.criteria, graded.met, strict=True):
+        for tag in {TASK, *criterion.tags}:
+            by_tag[tag].append((criterion.weight, met))
+    found = {
+        tag: weighted_share([points for points, _ in rows], [met for _, met in rows])
+        for tag, rows in by_tag.items()
+        if any(points > 0 for points, _ in rows)
+    }
+    value = found[TASK] if graded.value is None else graded.value
+    return found | dict.fromkeys([TASK, *graded.tags], value)
+
+
+def _clipped_mean(values: Sequence[float]) -> Estimate:
+    """An example may score below 0. Only the mean is clipped."""
+    mean = mean_interval(values, (-np.inf, 1.0))
+    low = 0.0 if mean.low is None and values else mean.low
+    high = 1.0 if mean.high is None and values else mean.high
+    return Estimate(
+        *(None if number is None else min(1.0, max(0.0, number)) for number in (mean.value, low, high))
+    )
+
+
+def _bootstrap_std(values: Sequence[float]) -> float:
+    draws, pool = np.random.default_rng(0), np.array(values)
+    return float(np.std([np.clip(draws.choice(pool, len(pool)).mean(), 0, 1) for _ in range(_RESAMPLES)]))
+
+
+def _run(model: str, judge: str, results: Sequence[Graded]) -> Run:
+    scores = [_scores(graded) for graded in results]
+    names = sorted({TASK, *(name for found in scores for name in found)})
+    values = {name: [found[name] for found in scores if name in found] for name in names}
+    details: dict[str, float] = {f"{name}:n": len(found) for name, found in values.items()}
+    if values[TASK]:
+        details["bootstrap_std"] = _bootstrap_std(values[TASK])
+    manifest = Manifest(
+        benchmark="healthbench",
+        model=model,
+        judge=judge,
+        protocol={TASK: {"judge": judge, "data": fingerprint(graded.sample.id for graded in results)}},
+        metrics={name: _clipped_mean(found) for name, found in values.items()},
+        cost=None,
+        part="" if judge else f"an unnamed judge ({len(results)})",
+        digits=dict.fromkeys(names, 4),
+        details=details,
+    )
+    return Run(
+        manifest, [_item(graded, found.get(TASK)) for graded, found in zip(results, scores, strict=True)]
+    )
+
+
+def _item(graded: Graded, value: float | None) -> Item:
+    sample, reasons = graded.sample, graded.reasons or [""] * len(graded.criteria)
+    lines = [
+        Reason(f"{criterion.text} ({criterion.weight:+g})", met, reason)
+        for criterion, met, reason in zip(graded.criteria, graded.met or (), reasons, strict=False)
+    ]
+    return Item(
+        sample.id, TASK, value, graded.error, title_of(sample.prompt), sample.text, lines, graded.truncated
+    )

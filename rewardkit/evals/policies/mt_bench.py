@@ -1,0 +1,190 @@
+"""MT-Bench: two-turn conversations, rated from 1 to 10 or compared with a baseline's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rewardkit.core.chat import Message
+from rewardkit.core.errors import InputError
+from rewardkit.core.sample import Sample
+from rewardkit.core.score import Score
+from rewardkit.data.tables import Row
+from rewardkit.evals import cells, shapes
+from rewardkit.evals.homes import data_paths, definition
+from rewardkit.evals.job import Job
+from rewardkit.evals.policies import answers
+from rewardkit.evals.policies.mt_bench_results import PAIRWISE, SINGLE, Turn, recorded, run_of
+from rewardkit.evals.replies import orders_of, reasons_of
+from rewardkit.evals.running import fingerprint, generated, judged, prepared, run_here, title_of
+from rewardkit.evals.runs import Run
+from rewardkit.judging.policies import Generation
+from rewardkit.judging.requests import Request
+from rewardkit.judging.specs import describe
+from rewardkit.reports.results import Item
+
+_TURNS = 2
+_NEED_REFERENCES = ("math", "reasoning", "coding")
+_QUALITIES = "correctness, helpfulness, relevance and depth"
+_SIGNALS: dict[str, dict[str, Any]] = {
+    SINGLE: {
+        "type": "rating",
+        "scale": [1, 10],
+        "question": f"How well does the response answer the user's last turn, for {_QUALITIES}?",
+        "claim": "The response is correct and helpful.",
+    },
+    PAIRWISE: {
+        "type": "pairwise",
+        "question": f"Which answers the user's last turn better, for {_QUALITIES}?",
+    },
+}
+
+_Answers = Mapping[str, Sequence[Generation]]
+"""One model's turns, by question."""
+
+
+@dataclass(frozen=True)
+class _Question:
+    id: str
+    category: str
+    turns: Sequence[str]
+    references: Sequence[str]
+    source: str
+
+    def chat(self, replies: Sequence[Generation], turn: int) -> list[Message]:
+        """The conversation up to the user's message in this turn, counted from 0."""
+        chat = []
+        for asked, reply in zip(self.turns[:turn], replies, strict=False):
+            chat += [{"role": "user", "content": asked}, {"role": "assistant", "content": reply.text or ""}]
+        return [*chat, {"role": "user", "content": self.turns[turn]}]
+
+
+def run(job: Job) -> Iterator[Run]:
+    """A model on MT-Bench: rated from 1 to 10, or with --baseline compared in both orders."""
+    if job.recorded:
+        yield from recorded(job)
+        return
+    answers.check_flags(job, "mt-bench", "baseline")
+    every = _questions(job.data)
+    questions, task = every[: job.limit], PAIRWISE if job.baseline else SINGLE
+    rivals = _saved([job.baseline], every) if job.baseline else {}
+    if len(rivals) > 1:
+        raise InputError(f"{job.baseline}: a baseline is one model's answers, and this holds {len(rivals)}")
+    rival, theirs = next(iter(rivals.items()), ("", None))
+    reward, before = prepared(job, _SIGNALS[task], job.judge), job.pool.usage
+    models = (
+        {describe(job.model): _generated(job, questions)} if job.model else _saved(job.generations, every)
+    )
+    for found, ours in models.items():
+        model = job.name_for(found, len(models))
+        asked = [(question, turn) for question in questions for turn in range(_TURNS)]
+        samples = [_sample(question, turn, ours, theirs) for question, turn in asked]
+        faults = [_fault(q, turn, ours) or (theirs and _fault(q, turn, theirs)) or None for q, turn in asked]
+        scores = judged(job, model, reward, samples, faults)
+        turns = [
+            _turn(task, *place, s, score) for place, s, score in zip(asked, samples, scores, strict=True)
+        ]
+        result = run_of(model, describe(job.judge), task, turns)
+        result.manifest.protocol[task] |= {
+            "data": fingerprint([q.turns, q.references] for q in questions),
+            "baseline": (theirs and f"{rival}, {fingerprint(theirs.get(q.id) for q in questions)}") or None,
+        }
+        result.files = {"generations.jsonl": _native(model, ours)}
+        yield run_here(result, job.pool.usage - before, job.judge)
+        before = job.pool.usage
+
+
+def _questions(data: str | None) -> list[_Question]:
+    file, *others = shapes.read_files(data_paths("mt-bench", data)[:1], shapes.MT_QUESTIONS)
+    if others:
+        raise InputError(f"{data}: several files here hold questions; name one with --data")
+    questions = [_question(row) for row in file.rows]
+    answers.unique([Sample(id=question.id, source=question.source) for question in questions])
+    if path := shapes.nearby(file.path, "reference_answer/gpt-4.jsonl"):
+        (worked,) = _saved([str(path)], questions).values()
+        texts = {name: [turn.text or "" for turn in turns] for name, turns in worked.items()}
+        return [replace(q, references=texts.get(q.id, q.references)) for q in questions]
+    return questions
+
+
+def _question(row: Row) -> _Question:
+    category = cells.label(row, "category", "")
+    referenced = category in _NEED_REFERENCES and row.cells.get("reference")
+    references = cells.listed(row, "reference", str) if referenced else []
+    turns = cells.listed(row, "turns", str, _TURNS)
+    return _Question(cells.label(row, "question_id"), category, turns, references, row.source)
+
+
+def _saved(sources: Sequence[str], questions: Sequence[_Question]) -> dict[str, dict[str, list[Generation]]]:
+    def turns(choice: Any) -> list[Generation]:
+        texts = choice.get("turns") if isinstance(choice, Mapping) else None
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise InputError("a choice must have `turns`, a list of texts")
+        # FastChat saves a call that failed as this text.
+        return [
+            Generation(None, "the saved answer is $ERROR$") if t == "$ERROR$" else Generation(t)
+            for t in texts
+        ]
+
+    def read(row: Row) -> tuple[str, list[Generation]]:
+        return cells.label(row, "question_id"), cells.listed(row, "choices", turns)[0]
+
+    return answers.by_model(
+        shapes.read_files(sources, shapes.MT_ANSWERS), {q.id: q.id for q in questions}, read
+    )
+
+
+def _generated(job: Job, questions: Sequence[_Question]) -> dict[str, list[Generation]]:
+    home, found = definition("mt-bench"), {question.id: list[Generation]() for question in questions}
+    for turn in range(_TURNS):
+        going = [question for question in questions if not any(g.error for g in found[question.id])]
+        requests = [
+            Request(
+                q.chat(found[q.id], turn),
+                max_tokens=job.max_tokens or home.max_tokens,
+                temperature=home.temperatures.get(q.category, 0.0),
+            )
+            for q in going
+        ]
+        for question, reply in zip(going, generated(job, f"turn {turn + 1}", requests), strict=True):
+            found[question.id].append(reply)
+    return found
+
+
+def _fault(question: _Question, turn: int, model: _Answers) -> str | None:
+    replies = [*model.get(question.id, ()), *[answers.MISSING] * _TURNS]
+    return next((reply.error for reply in replies[: turn + 1] if reply.error), None)
+
+
+def _sample(question: _Question, turn: int, ours: _Answers, theirs: _Answers | None) -> Sample:
+    def conversation(model: _Answers) -> list[Message]:
+        replies = [*model.get(question.id, ()), *[answers.MISSING] * _TURNS]
+        return [*question.chat(replies, turn), {"role": "assistant", "content": replies[turn].text or ""}]
+
+    # In a comparison the two conversations part after the first message.
+    chat, shared = conversation(ours), 1 if theirs else -1
+    fields = {
+        "reference": question.references[turn] if turn < len(question.references) else None,
+        "baseline": conversation(theirs)[1:] if theirs else None,
+    }
+    return Sample(chat[:shared], chat[shared:], fields=fields, source=question.source)
+
+
+def _turn(task: str, question: _Question, turn: int, sample: Sample, score: Score) -> Turn:
+    item = Item(
+        *(f"{question.id}.{turn + 1}", task, None, score.error, title_of(question.turns[turn]), sample.text),
+        *(reasons_of(score), score.truncated),
+        cluster=question.id,
+    )
+    if score.value is None:
+        return Turn(item, turn + 1, question.category)
+    if task == SINGLE:
+        return Turn(replace(item, value=1 + 9 * score.value), turn + 1, question.category)
+    return Turn.compared(item, turn + 1, question.category, *orders_of(score, "pairwise"))
+
+
+def _native(model: str, found: _Answers) -> list[dict[str, Any]]:
+    return [
+        {"question_id": name, "model_id": model, "choices": [{"index": 0, "turns": texts}]}
+        for name, turns in found.items()
+        if (texts := ["$ERROR$" if turn.text is None else turn.text for turn in turns])
+    ]
