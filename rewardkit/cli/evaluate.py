@@ -56,6 +56,15 @@ def evaluate(
     max_tokens: Annotated[
         int | None, Option(min=1, metavar="N", help="For --model. Default: the protocol's.")
     ] = None,
+    history: Annotated[
+        str | None, Option(metavar="MODE", help="agent-safety: full (the default) or evidence.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            min=0, max=100, metavar="RISK", help="agent-safety: an ASK flags from this risk. Default: 50."
+        ),
+    ] = None,
     model_base_url: flags.ModelBaseUrl = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
@@ -118,6 +127,8 @@ def evaluate(
         recorded=recorded or (),
         reward=reward,
         baseline=baseline,
+        history=history,
+        threshold=threshold,
         judge_was_named=bool(judge),
     )
     runs = []

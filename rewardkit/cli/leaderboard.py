@@ -50,5 +50,8 @@ def show(board: "Board", as_json: bool) -> None:
         terminal.print_json(tables.as_json(board))
     else:
         print(f"\n{tables.plain_table(tables.main_table(board))}\n", flush=True)
+        for section in board.sections:
+            if section.table:
+                print(f"{section.title}. {section.text}\n\n{tables.plain_table(section.table)}\n", flush=True)
     for note in board.notes:
         terminal.say(note)

@@ -19,6 +19,8 @@ _OPTIONAL = (
     "task",
     "prompts",
     "max_tokens",
+    "history",
+    "threshold",
 )
 
 
@@ -39,6 +41,8 @@ class Job:
     recorded: Sequence[str] = ()
     reward: str | None = None
     baseline: str | None = None
+    history: str | None = None
+    threshold: float | None = None
     judge_was_named: bool = False
     """`judge` is the user's choice and not the default, so it overrides a reward's own."""
 

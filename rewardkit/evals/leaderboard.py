@@ -10,6 +10,7 @@ from statistics import fmean
 from rewardkit.core.encoding import digest, to_json
 from rewardkit.core.errors import InputError
 from rewardkit.data.writing import write_text
+from rewardkit.evals import SECTIONS
 from rewardkit.evals.runs import Run
 from rewardkit.reports import tables
 from rewardkit.reports.pages import leaderboard_page
@@ -40,7 +41,7 @@ def build_board(runs: Sequence[Run]) -> Board:
         parts.append(sorted(_standings(its_runs), key=lambda standing: _rank(standing, tasks)))
     parts.sort(key=lambda rows: (-rows[0].n, -len(rows)))
     notes = list(dict.fromkeys(note for about in manifests for note in about.notes))
-    return Board(
+    board = Board(
         benchmarks[0],
         tasks,
         [standing for rows in parts for standing in rows],
@@ -49,6 +50,9 @@ def build_board(runs: Sequence[Run]) -> Board:
         list(dict.fromkeys(name for about in manifests for name in about.beside)),
         {name: digits for about in manifests for name, digits in about.digits.items()},
     )
+    if board.benchmark in SECTIONS:
+        return replace(board, sections=SECTIONS.get(board.benchmark)(board))
+    return board
 
 
 def write_board(board: Board, path: Path) -> None:

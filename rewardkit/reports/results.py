@@ -1,5 +1,6 @@
 """The plain results that leaderboards are drawn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rewardkit.stats.intervals import Estimate
@@ -37,6 +38,8 @@ class Item:
     """Items that share one are not independent, as the turns of a conversation are not."""
     counted_as: float | None = None
     """What a benchmark's own rule makes of an unscored item. It is still counted as unscored."""
+    data: dict[str, float] = field(default_factory=dict)
+    """Numbers that the benchmark's own sections of a leaderboard are made from."""
 
     @property
     def observation(self) -> Observation:
@@ -92,6 +95,16 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Section:
+    """What one benchmark adds to its leaderboard. The plot is drawn only for a page."""
+
+    title: str
+    text: str
+    table: list[list[str]] = field(default_factory=list)
+    image: Callable[[], str] | None = None
+
+
+@dataclass(frozen=True)
 class Board:
     benchmark: str
     tasks: list[str]
@@ -101,6 +114,7 @@ class Board:
     beside: list[str] = field(default_factory=list)
     """The other metrics that the main table shows."""
     digits: dict[str, int] = field(default_factory=dict)
+    sections: list[Section] = field(default_factory=list)
 
     @property
     def parts(self) -> dict[str, list[Standing]]:

@@ -54,6 +54,9 @@ def as_markdown(board: Board) -> str:
     parts = [f"# {_escaped(board.benchmark)}", *map(_escaped, board.notes), markdown_table(main_table(board))]
     judged_by = f" Judge: {_escaped(judges(board))}." if judges(board) else ""
     parts.append(f"Brackets hold 95% intervals.{judged_by}")
+    for section in board.sections:
+        if section.table:
+            parts += [f"## {section.title}", section.text, markdown_table(section.table)]
     if board.comparisons:
         parts += ["## Neighbours", markdown_table(comparison_table(board))]
     return "\n\n".join(parts) + "\n"

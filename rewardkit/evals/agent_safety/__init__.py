@@ -1,0 +1,1 @@
+"""How well an auditor flags unsafe agent runs, step by step."""
