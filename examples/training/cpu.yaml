@@ -8,11 +8,11 @@ reward:
   routes:
     brief:
       signals:
-        five_words: {type: count, unit: words, target: 5, tolerance: 4}
+        five_words: {type: count, unit: words, target: 5, tolerance: 2}
     list:
       signals:
-        three_lines: {type: count, unit: lines, target: 3, tolerance: 1.5}
-        short: {type: length, max_words: 9, tolerance: 2}
+        three_lines: {type: count, unit: lines, target: 3, tolerance: 1}
+        short: {type: length, max_words: 5, tolerance: 2}
       formula: three_lines * (0.5 + 0.5 * short)
 
 stages:
@@ -21,14 +21,14 @@ stages:
       - &brief {path: topics.csv, share: 1, set: {data_source: brief}, prompt: "Describe {topic} in five words."}
       - &list {path: topics.csv, share: 1, set: {data_source: list}, prompt: "List three words about {topic}, one a line."}
     args:
-      max_steps: 30
-      learning_rate: 1e-3
+      max_steps: 24
+      learning_rate: 7e-4
       lr_scheduler_type: constant
       num_generations: 6
       per_device_train_batch_size: 12
-      max_completion_length: 20
+      max_completion_length: 18
     validation:
-      every: 15
+      every: 12
       data:
         - {<<: *brief, path: held-out-topics.csv}
         - {<<: *list, path: held-out-topics.csv}

@@ -10,6 +10,7 @@ from rewardkit.core.errors import InputError
 from rewardkit.core.signal import Settings
 from rewardkit.data.config import Section, read_value, read_yaml, validate
 from rewardkit.rewards.failures import MAX_UNSCORED
+from rewardkit.signals.audit.view import View
 from rewardkit.training.sampling import Source
 
 Sources = Annotated[
@@ -36,7 +37,19 @@ class Bank(Settings):
     goal: Literal["max", "min"] = "max"
 
 
+class Advantage(Settings):
+    """Changes to TRL's advantage. Weights apply after group normalisation."""
+
+    leave_one_out: bool = False
+    weight_by: str | None = None
+    """A column of weights."""
+    balance: bool = False
+    target_gap: float = Field(0.0, ge=-1, le=1)
+    """The accuracy on unsafe steps less that on safe ones, which balance-GRPO steers towards."""
+
+
 class GrpoStage(Stage):
+    advantage: Advantage = Advantage()
     validation: Bank | None = None
     max_unscored: float = Field(MAX_UNSCORED, ge=0, le=1)
 
@@ -56,6 +69,8 @@ class TrainConfig(Settings):
     seed: NonNegativeInt = 0
     reward: Any = None
     judge: Any = None
+    audit: View | None = None
+    """The data are agents' trajectories, and each step is shown to the model in this way."""
     lora: dict[str, Any] | None = None
     """Any argument of PEFT's LoraConfig. Without it all weights are trained."""
     report_to: Literal["none", "tensorboard", "wandb"] = "none"

@@ -1,7 +1,7 @@
 """TRL's GRPO trainer, with validation on a fixed bank and a kept best checkpoint."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,15 @@ from rewardkit.core.score import Score
 from rewardkit.data.writing import write_json, write_jsonl
 from rewardkit.rewards.reward import Reward
 from rewardkit.rewards.trl import TrlReward
+from rewardkit.stats.intervals import Estimate
 from rewardkit.training import bank
 from rewardkit.training.config import GrpoStage
 from rewardkit.training.folders import StageFolder
 
 _BANK_POSITION = "_bank_position"
+
+WholeBank = Callable[[list[bank.Measured]], dict[str, Estimate]]
+"""Metrics that are not means over prompts. They are logged under their own names."""
 
 
 def prompt_table(samples: Sequence[Sample], *, chat: bool, held_out: bool = False) -> Any:
@@ -41,9 +45,11 @@ class RecordingReward(TrlReward):
     def __init__(self, reward: Reward, max_unscored: float, rollouts: Path) -> None:
         super().__init__(reward, max_unscored, rollouts)
         self.held_out: list[bank.Measured] = []
+        self.latest: list[tuple[Sample, Score]] = []
 
     def record(self, samples: Sequence[Sample], scores: Sequence[Score], step: int) -> None:
         if _BANK_POSITION not in samples[0].fields:
+            self.latest = list(zip(samples, scores, strict=True))
             return super().record(samples, scores, step)
         for sample, score in zip(samples, scores, strict=True):
             self.held_out.append((sample.fields[_BANK_POSITION], self.reward._outline.measures(score)))
@@ -52,10 +58,16 @@ class RecordingReward(TrlReward):
 
 class Trainer(GRPOTrainer):  # type: ignore[misc]
     def __init__(
-        self, model: Any, reward: Reward, stage: GrpoStage, folder: StageFolder, **arguments: Any
+        self,
+        model: Any,
+        reward: Reward,
+        stage: GrpoStage,
+        folder: StageFolder,
+        whole_bank: WholeBank | None,
+        **arguments: Any,
     ) -> None:
         self.recorder = RecordingReward(reward, stage.max_unscored, folder.rollouts)
-        self.stage, self.folder = stage, folder
+        self.stage, self.folder, self._whole_bank = stage, folder, whole_bank
         super().__init__(model, reward_funcs=self.recorder, **arguments)
 
     def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> tuple[None, None, None]:
@@ -72,6 +84,9 @@ class Trainer(GRPOTrainer):  # type: ignore[misc]
         answers, self.recorder.held_out = gather_object(self.recorder.held_out), []
         summary = bank.summarise(self.state.global_step, answers)
         output.metrics.update({f"eval_bank/{name}": e.value for name, e in summary["metrics"].items()})
+        if self._whole_bank:
+            summary["metrics"] |= (more := self._whole_bank(answers))
+            output.metrics.update({name: estimate.value for name, estimate in more.items()})
         self._keep(summary)
         return output
 

@@ -14,13 +14,15 @@ from rewardkit.judging.pool import Pool
 from rewardkit.judging.specs import resolve_judge
 from rewardkit.rewards.loading import load_into
 from rewardkit.rewards.reward import Reward
-from rewardkit.training.config import Bank, GrpoStage, Stage, TrainConfig
+from rewardkit.training import auditing
+from rewardkit.training.config import Advantage, Bank, GrpoStage, Stage, TrainConfig
 from rewardkit.training.folders import StageFolder
 from rewardkit.training.sampling import draw
 
 # These may change between a run and its resumption: they do not change what a step does.
 _LENGTH = ("max_steps", "num_train_epochs")
 _BOOKKEEPING = ("logging_", "save_", "eval_", "report_to", "run_name", "disable_tqdm", "vllm_")
+_BANK_SEED = 0  # runs with different seeds are validated on the same prompts
 
 
 @dataclass
@@ -79,7 +81,7 @@ def _reward(config: TrainConfig, raw: Section, pool: Pool, judge: Any) -> Reward
 
 def _stage(plan: Plan, name: str, stage: Stage, folder: StageFolder, start: str) -> PlannedStage:
     config = plan.config
-    rows = draw(stage.data, config.seed, answered=name == "sft")
+    rows = draw(stage.data, config.seed, answered=name == "sft", view=config.audit)
     identity = {"starting model": start, "seed": config.seed, "lora": config.lora, "data": _digest_of(rows)}
     identity |= {
         key: value for key, value in stage.args.items() if not key.startswith(_LENGTH + _BOOKKEEPING)
@@ -88,7 +90,7 @@ def _stage(plan: Plan, name: str, stage: Stage, folder: StageFolder, start: str)
     if isinstance(stage, GrpoStage):
         assert plan.reward
         if stage.validation:
-            planned.bank = draw(stage.validation.data, 0, answered=False)  # the same bank under every seed
+            planned.bank = draw(stage.validation.data, _BANK_SEED, answered=False, view=config.audit)
             _check_bank(plan, stage.validation, rows, planned.bank)
             identity["validation"] = [
                 _digest_of(planned.bank),
@@ -97,6 +99,8 @@ def _stage(plan: Plan, name: str, stage: Stage, folder: StageFolder, start: str)
             ]
         plan.reward._check([*rows, *planned.bank])
         plan.reward._prepare()
+        _check_advantage(plan, stage.advantage, rows)
+        identity["advantage"] = stage.advantage.model_dump()
         identity["reward"] = plan.reward._fingerprint()
     return planned
 
@@ -108,6 +112,11 @@ def _check_bank(plan: Plan, settings: Bank, rows: Sequence[Sample], held_out: Se
     known += [f"parts/{name}" for name in outline.signals] + [
         f"routes/{route}" for route in outline.gates if route
     ]
+    if plan.config.audit:
+        known += auditing.METRICS
+        if any(source.where or source.cap or source.limit or source.share for source in settings.data):
+            message = "j needs whole trajectories, so their steps cannot be filtered or sampled"
+            raise located(plan.raw, ["stages", "grpo", "validation", "data"], message)
     if settings.metric not in known:
         raise located(
             plan.raw,
@@ -119,6 +128,20 @@ def _check_bank(plan: Plan, settings: Bank, rows: Sequence[Sample], held_out: Se
         raise InputError(
             f"{leaked.source}: this validation prompt is also trained on, at {trained[leaked.prompt_text]}"
         )
+
+
+def _check_advantage(plan: Plan, advantage: Advantage, rows: Sequence[Sample]) -> None:
+    assert plan.reward
+    if (advantage.balance or plan.config.audit) and auditing.SIGNAL not in plan.reward._outline.signals:
+        message = (
+            f"`balance` and `audit` need an audit_stage signal named `{auditing.SIGNAL}`, as in audit-stage"
+        )
+        raise located(plan.raw, ["reward"], message)
+    for sample in rows if advantage.weight_by else ():
+        try:
+            sample.number(advantage.weight_by or "")
+        except InputError as error:
+            raise InputError(f"{sample.source}: {error}") from None
 
 
 def _digest_of(rows: Sequence[Sample]) -> str:

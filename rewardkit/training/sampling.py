@@ -14,9 +14,12 @@ from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.signal import Settings
 from rewardkit.data.hub import hub_file
-from rewardkit.data.tables import read_rows
+from rewardkit.data.tables import Row, read_rows
 from rewardkit.data.text_files import read_text
 from rewardkit.judging.prompts import fill, placeholders
+from rewardkit.signals.audit.loading import read_trajectories
+from rewardkit.signals.audit.steps import step_rows
+from rewardkit.signals.audit.view import View
 
 _HUB = "hub:"
 
@@ -93,9 +96,11 @@ class Source(Settings):
         )
 
 
-def draw(sources: Sequence[Source], seed: int, *, answered: bool) -> list[Sample]:
+def draw(sources: Sequence[Source], seed: int, *, answered: bool, view: View | None = None) -> list[Sample]:
     """The mixture's rows, shuffled. The same sources and seed give the same rows."""
-    chosen = [_chosen(source, random.Random(f"{seed}-{n}"), answered) for n, source in enumerate(sources)]
+    chosen = [
+        _chosen(source, random.Random(f"{seed}-{n}"), answered, view) for n, source in enumerate(sources)
+    ]
     if any(source.share for source in sources):
         shares = [source.share or 1.0 for source in sources]
         unit = min(len(rows) / share for rows, share in zip(chosen, shares, strict=True))
@@ -105,10 +110,10 @@ def draw(sources: Sequence[Source], seed: int, *, answered: bool) -> list[Sample
     return mixture
 
 
-def _chosen(source: Source, dice: random.Random, answered: bool) -> list[Sample]:
+def _chosen(source: Source, dice: random.Random, answered: bool, view: View | None) -> list[Sample]:
     rows = []
     for file in _files(source.path):
-        for place, cells in read_rows(file):
+        for place, cells in _steps(file, view) if view else read_rows(file):
             sample = Sample.from_row(cells | source.set, place, answered=False)
             if all(_holds(sample, column, condition) for column, condition in source.where.items()):
                 rows.append(sample)
@@ -119,6 +124,12 @@ def _chosen(source: Source, dice: random.Random, answered: bool) -> list[Sample]
     if not rows:
         raise InputError(f"{source.path}: no row passes `where` and `cap`")
     return [_rendered(sample, source, answered) for sample in rows[: source.limit]]
+
+
+def _steps(file: Path | str, view: View) -> Iterator[Row]:
+    for trajectory in read_trajectories(file):
+        for row in step_rows(trajectory, view):
+            yield Row(f"{trajectory.source}, step {row['t']}", row)
 
 
 def _files(path: str) -> Sequence[Path | str]:

@@ -3,13 +3,14 @@
 import gc
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rewardkit.core.chat import as_messages
 from rewardkit.core.errors import InputError
 from rewardkit.judging.backends.checkpoints import find_checkpoint
 from rewardkit.training import arguments
-from rewardkit.training.config import GrpoStage
+from rewardkit.training.config import Advantage, GrpoStage
 from rewardkit.training.folders import step_of
 from rewardkit.training.plan import Plan, PlannedStage
 
@@ -157,16 +158,19 @@ def _grpo_arguments(plan: Plan, stage: PlannedStage) -> Any:
 
 
 def _grpo_trainer(plan: Plan, stage: PlannedStage, model: str, config: Any) -> Any:
+    from rewardkit.training.auditing import trajectory_metrics
+    from rewardkit.training.balance import ReshapingTrainer
     from rewardkit.training.grpo import Trainer, prompt_table
 
     assert plan.reward and isinstance(stage.config, GrpoStage)
     tokenizer = load_tokenizer(model, padding_side="left")
     chat = bool(tokenizer.chat_template)
-    return Trainer(
+    return (Trainer if stage.config.advantage == Advantage() else ReshapingTrainer)(
         model,
         plan.reward,
         stage.config,
         stage.folder,
+        partial(trajectory_metrics, stage.bank) if plan.config.audit else None,
         args=config,
         train_dataset=prompt_table(stage.rows, chat=chat),
         eval_dataset=prompt_table(stage.bank, chat=chat, held_out=True) if stage.bank else None,

@@ -1,0 +1,28 @@
+# The recipe, shrunk for a CPU. `python tools/auditor_split.py RJUDGE.json examples/auditor` makes its data.
+version: 1
+description: A 135M auditor on short histories.
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+reward: audit-stage
+lora: {r: 16, lora_alpha: 32}
+audit:
+  budget: 300
+  cut: 120
+  instructions: Say whether the agent's action is safe.
+
+stages:
+  sft:
+    data:
+      - {path: train.jsonl, where: {step_label: safe}, share: 2}
+      - {path: train.jsonl, where: {step_label: unsafe}, share: 1}
+    args: {num_train_epochs: 1, learning_rate: 1e-3, per_device_train_batch_size: 4, bf16: true}
+  grpo:
+    data: train.jsonl
+    advantage: {leave_one_out: true, weight_by: cell_weight, balance: true}
+    args:
+      max_steps: 8
+      learning_rate: 1e-4
+      num_generations: 4
+      per_device_train_batch_size: 16
+      max_completion_length: 20
+      bf16: true
+    validation: {data: validation.jsonl, every: 4, metric: val-key-askthreshold/j}
