@@ -41,9 +41,13 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
 
 
-async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+def together(work: Iterable[Awaitable[T]]) -> Awaitable[list[T]]:
     """Run all to the end, then raise the first failure: its siblings' replies are paid for and cached."""
-    waiting = list(work)
+    # Listed now and not when awaited: by then a generator's enclosing loop has moved on to other values.
+    return _together(list(work))
+
+
+async def _together(waiting: list[Awaitable[T]]) -> list[T]:
     if len(waiting) == 1:
         return [await waiting[0]]
     results = await asyncio.gather(*waiting, return_exceptions=True)

@@ -200,4 +200,5 @@ def _from_mapping(data: Mapping[str, Any], depth: int) -> JudgeSpec:
 @cache
 def _preset_prices() -> dict[str, Price]:
     specs = [validate(ModelSpec, read_yaml(path)) for path in presets("judges").values()]
-    return {spec.model: spec.price for spec in specs if spec.price}
+    # A preset for your own server is free, but the same model on someone else's is not.
+    return {spec.model: spec.price for spec in specs if spec.price and not spec.base_url}

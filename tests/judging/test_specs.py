@@ -41,6 +41,11 @@ def test_a_judge_that_cannot_start_says_why(judge, message):
     assert "hunter2" not in str(error.value)
 
 
+def test_a_model_that_is_free_on_your_server_is_not_taken_to_be_free_elsewhere():
+    own = resolve_judge("qwen3-32b-server")
+    assert own.price.input == 0 and resolve_judge(own.model).price is None
+
+
 def test_anthropics_key_does_not_go_to_the_policys_server():
     options = run_options(base_url="http://127.0.0.1:1/v1")
     judge, policy = resolve_judge("claude-sonnet-4-6"), resolve_judge("openai:m")

@@ -11,7 +11,8 @@ from rewardkit.judging.policies import Generation
 from rewardkit.reports.results import Item, Reason
 from rewardkit.signals.ablation.references import focuses, rubric_items
 from rewardkit.signals.ablation.scoring import count_penalty, paper_score
-from rewardkit.stats.intervals import Estimate, mean_interval
+from rewardkit.stats.intervals import Estimate
+from rewardkit.stats.weighted import Bounds, Observation, weighted_interval
 
 _BOUNDS = {"task1": (paper_score(0, 0), paper_score(1, 1)), "task2": (0.0, 100.0)}
 _PERCENT = (0.0, 100.0)
@@ -50,21 +51,23 @@ class Result:
 def metrics(task: str, results: Sequence[Result]) -> dict[str, Estimate]:
     """Ours, where a bad response counts and a judge's failure does not, and upstream's beside it."""
     scored = [result for result in results if result.score.value is not None]
-    found = {
-        task: mean_interval([r.score.value for r in results if r.score.value is not None], _BOUNDS[task])
-    }
+    found = {task: _mean([r.score.value for r in results if r.score.value is not None], _BOUNDS[task])}
     # Upstream never learns of a paper that has no response.
     answered = [
         None if r.upstream_failure else r.score.value for r in results if r.generation.text is not None
     ]
     if task == "task2":
-        return found | {"task2_upstream": mean_interval([v for v in answered if v is not None], _PERCENT)}
+        return found | {"task2_upstream": _mean([v for v in answered if v is not None], _PERCENT)}
     for name, on_failure in (("upstream", paper_score(0, 0)), ("paper_score_avg", 0.0)):
         values = [on_failure if value is None else value for value in answered] if scored else []
-        found[f"task1_{name}"] = mean_interval(values, _BOUNDS[task])
+        found[f"task1_{name}"] = _mean(values, _BOUNDS[task])
     for part in ("recall", "specificity"):
-        found[f"task1_{part}"] = mean_interval([100 * result.part(part) for result in scored], _PERCENT)
+        found[f"task1_{part}"] = _mean([100 * result.part(part) for result in scored], _PERCENT)
     return found
+
+
+def _mean(values: Sequence[float], bounds: Bounds) -> Estimate:
+    return weighted_interval(map(Observation, values), bounds)
 
 
 def item(result: Result) -> Item:

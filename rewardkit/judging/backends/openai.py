@@ -13,7 +13,7 @@ from rewardkit.core.errors import InputError
 from rewardkit.judging.backends.base import Backend
 from rewardkit.judging.backends.http import failure, open_session, read_key, redact
 from rewardkit.judging.cache import Cache
-from rewardkit.judging.requests import Reply, Request, Tokens, Transient
+from rewardkit.judging.requests import ContextOverflow, Reply, Request, Tokens, Transient
 from rewardkit.judging.specs import ModelSpec, plain_url
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _OPTIONAL = {
     "seed": r"\bseed\b",
     "stop": r"['\"`]stop['\"`]",
 }
+_BLAMES_THE_LIMIT = re.compile(r"max_(completion_)?tokens|output tokens|in the completion")
 
 
 class OpenAIBackend(Backend):
@@ -60,23 +61,31 @@ class OpenAIBackend(Backend):
         return [self.spec.model, self._base, self.spec.options]
 
     async def call(self, request: Request) -> Reply:
+        limited = True
         while True:
-            body = self._body(request)
+            body = self._body(request, limited)
             status, raw, headers = await self._post(body)
             if status == 200:
                 return self._read(raw, request)
             text = redact(raw.decode(errors="replace"), self._key)
-            refused = {
-                name
-                for name, pattern in _OPTIONAL.items()
-                if name in body and name not in self.spec.options and re.search(pattern, text, re.IGNORECASE)
-            }
             error = failure(status, text, headers, model=self.spec.model, key_variable=self._key_variable)
-            if status not in (400, 422) or not refused:
+            if isinstance(error, ContextOverflow):
+                # The prompt may fit with a shorter reply. With no limit, the server gives the room left.
+                if not limited or self.spec.truncate or not _BLAMES_THE_LIMIT.search(str(error)):
+                    raise error
+                limited = False
+            elif status in (400, 422) and (refused := self._named_in(str(error), body)):
+                self._refused |= refused
+            else:
                 raise error
-            self._refused |= refused
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _named_in(self, complaint: str, body: dict[str, Any]) -> set[str]:
+        sent = body.keys() - self.spec.options.keys()
+        return {
+            name for name in sent & _OPTIONAL.keys() if re.search(_OPTIONAL[name], complaint, re.IGNORECASE)
+        }
+
+    def _body(self, request: Request, limited: bool) -> dict[str, Any]:
         choosing = request.task == "choose"
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         body: dict[str, Any] = {
@@ -97,7 +106,7 @@ class OpenAIBackend(Backend):
         if request.schema:
             schema = {"name": "verdict", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        for name in self._refused:
+        for name in self._refused if limited or choosing else (*self._refused, limit):
             body.pop(name, None)
         return body | self.spec.options
 
@@ -141,6 +150,8 @@ def _written(choice: dict[str, Any], request: Request) -> Reply:
         return Reply(text or message.get("refusal") or "", finish="refusal")
     if finish in ("error", "abort"):
         raise Transient(f"the server gave up on the reply ({finish})")
+    if request.stop and request.stop in text:  # the server did not stop there
+        return Reply(text[: text.index(request.stop)] + request.stop)
     if finish == "length":
         return Reply(text, finish="length")
     if request.schema and not text.strip():
@@ -160,8 +171,6 @@ def _misplaced_json(reasoning: str) -> str:
 
 def _stopped_at(stop: str, text: str, choice: dict[str, Any]) -> bool:
     """Servers cut the stop text off. vLLM says when they did; elsewhere an open tag shows it."""
-    if stop in text:
-        return False
     if "stop_reason" in choice:
         return bool(choice["stop_reason"] == stop)
     return stop.startswith("</") and stop.replace("/", "", 1) in text

@@ -68,3 +68,9 @@ def test_a_lone_surrogate_is_sent_as_valid_text(server):
 )
 def test_retry_after(headers, seconds):
     assert retry_after(headers) == seconds
+
+
+def test_a_prompt_that_fits_with_a_shorter_reply_gets_the_room_that_is_left(server):
+    complaint = "This model's maximum context length is 2048 tokens. However, you requested 640 output tokens"
+    server.answer = lambda call: fails(400, complaint) if "max_tokens" in call.body else by_last_word(call)
+    assert values(judged(server).score(rows(2)[1:])) == [0.5]

@@ -1,11 +1,16 @@
 """ABForge's formulas, by worked examples, and its exploits."""
 
+import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from rewardkit import Sample
+from rewardkit.judging import asking
 from rewardkit.signals.ablation import answers
 from rewardkit.signals.ablation.duplicates import duplicate_targets
+from rewardkit.signals.ablation.objectives import AblationObjectives
 from rewardkit.signals.ablation.references import Focus
 from rewardkit.signals.ablation.scoring import snap
 from tests.support.ablation import SCORES, candidates, matched, plan, result, rubric
@@ -111,3 +116,15 @@ def test_small_rules():
     assert (
         duplicate_targets(["Sparse token router", "Router module (sparse, token)", "Training strategy"]) == 1
     )
+
+
+def test_an_entailment_judge_pairs_each_focus_with_its_own_bullet(monkeypatch):
+    async def entailment(judge, text, claim):
+        return float(text.partition(".")[0] in claim or ("mechanism" in claim and "loss" not in text))
+
+    monkeypatch.setattr(asking, "entailment", entailment)
+    (row,) = task1(result("gate", "decay", "loss"), "decay", "router", "gate")
+    signal, judge = AblationObjectives(protocol="eval"), SimpleNamespace(tasks=["entail"])
+    details = asyncio.run(signal.grade(Sample.from_row(row), judge)).details
+    assert [match["pred_id"] for match in details["matches"]] == [2, 0, 1]
+    assert [bullet["score"] for bullet in details["bullets"]] == [1, 1, 0]
