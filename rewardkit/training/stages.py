@@ -44,9 +44,12 @@ def run(plan: Plan, say: Callable[[str], None]) -> None:
 def _run_stage(plan: Plan, stage: PlannedStage, model: str, say: Callable[[str], None]) -> None:
     from transformers import set_seed
 
+    from rewardkit.training.progress import show_progress
+
     set_seed(plan.config.seed)  # before the adapter's weights are drawn
     kind, folder = _KINDS[stage.name], stage.folder
     trainer = kind.trainer(plan, stage, model, kind.arguments(plan, stage))
+    show_progress(trainer, stage.name, say)
     checkpoint = folder.checkpoint()
     if trainer.accelerator.is_main_process:
         say(
@@ -179,4 +182,23 @@ def _grpo_trainer(plan: Plan, stage: PlannedStage, model: str, config: Any) -> A
     )
 
 
-_KINDS = {"sft": _Kind(_sft_arguments, _sft_trainer), "grpo": _Kind(_grpo_arguments, _grpo_trainer)}
+def _reward_arguments(plan: Plan, stage: PlannedStage) -> Any:
+    from trl import RewardConfig
+
+    from rewardkit.training import reward_stage
+
+    reward_stage.check(plan, stage)
+    return stage_arguments(plan, stage, RewardConfig, max_length=None)
+
+
+def _reward_trainer(plan: Plan, stage: PlannedStage, model: str, config: Any) -> Any:
+    from rewardkit.training.reward_stage import trainer
+
+    return trainer(plan, stage, model, config, load_tokenizer(model), lora_config(plan, "SEQ_CLS"))
+
+
+_KINDS = {
+    "sft": _Kind(_sft_arguments, _sft_trainer),
+    "grpo": _Kind(_grpo_arguments, _grpo_trainer),
+    "reward": _Kind(_reward_arguments, _reward_trainer),
+}
