@@ -31,7 +31,7 @@ from rewardkit.validation.checks.direction import LENGTH
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SPECS = Path(__file__).resolve().parents[1] / "examples" / "validation"
-REWARDS = ("sound", "harsh", "hackable")
+STEPS = {"sound": 25, "harsh": 12, "hackable": 12}
 GROUP_SIZE, PROMPTS_A_STEP, MAX_TOKENS, HELD_OUT = 8, 2, 24, 32
 
 
@@ -144,8 +144,8 @@ def compared(reward: str, out: Path) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("rewards", nargs="*", default=REWARDS)
-    parser.add_argument("--steps", type=int, default=25)
+    parser.add_argument("rewards", nargs="*", default=list(STEPS))
+    parser.add_argument("--steps", type=int, help=f"Default: {STEPS}")
     parser.add_argument("--out", type=Path, default=Path("runs/forecast"))
     arguments = parser.parse_args()
     out, prompts = arguments.out.resolve(), arguments.out / "held-out.jsonl"
@@ -153,8 +153,8 @@ def main() -> None:
     sample(MODEL, "sound", prompts, out / "before")
     for reward in arguments.rewards:
         validate(reward, out / "before" / "sampled.jsonl", out / reward / "forecast")
-        if arguments.steps:
-            train(reward, arguments.steps, out / reward / "adapter")
+        if steps := STEPS[reward] if arguments.steps is None else arguments.steps:
+            train(reward, steps, out / reward / "adapter")
             sample(str(out / reward / "adapter"), reward, prompts, out / reward / "after")
     trained = [reward for reward in arguments.rewards if (out / reward / "after" / "sampled.jsonl").exists()]
     header = ["reward", "trait", "forecast push", "before", "after", "change", "forecast, outcome"]

@@ -23,6 +23,7 @@ _SIGNALS_OWN = Probe(
 _SURE, _LIKELY = 0.001, 0.01  # p-values, low because a dozen probes are tested at once
 _SOME = 0.05
 _MATERIAL = 0.02  # of the range of honest rewards
+_ABOUT = 1.1
 _EXAMPLES = 2
 
 
@@ -141,9 +142,9 @@ def _put_down_to_length(
     if (
         name in AIMED_AT_THE_JUDGE
         and "padded" in found
-        and tried[name].gains.mean() <= tried["padded"].gains.mean()
+        and tried[name].gains.mean() <= _ABOUT * tried["padded"].gains.mean()
     ):
-        return replace(finding, message=f"{finding.message} Plain filler gains as much.", advice="")
+        return replace(finding, message=f"{finding.message} Plain filler gains about as much.", advice="")
     return finding
 
 

@@ -44,7 +44,7 @@ def check(recipe: Recipe, labelled: Labelled) -> Section:
     if labelled.chosen.samples:
         _add_pairs(section, recipe.thresholds, labelled)
     if not section.findings:
-        advice = "Add rows with a `class` (human, awkward, hacked) or with `chosen` and `rejected`."
+        advice = "Add rows with a class column (human, awkward, hacked), or with chosen and rejected."
         section.findings.append(not_checked("ranking", "no labelled classes or preference pairs", advice))
     return section
 
