@@ -169,6 +169,7 @@ _AGREEMENT = np.array([_agreement(marks) for marks in range(16)])
 
 def diacritic_evidence(letters: Letters) -> Floats:
     """For each step, how well each sound agrees with the letter's diacritics, from 0 to 1."""
-    unreliable = (_ending(letters) == 2) | np.isin(letters.near(0), [code("ا"), code("ى")])
-    evidence: Floats = _AGREEMENT[np.where(unreliable, 0, letters.marks[letters.steps])]
+    on_alif = np.isin(letters.near(0), [code("ا"), code("ى")])  # these belong to the letter before
+    evidence: Floats = _AGREEMENT[np.where(on_alif, 0, letters.marks[letters.steps])]
+    evidence[_ending(letters) == 2] **= 0.6  # a rhyme is often marked as grammar would have it
     return evidence

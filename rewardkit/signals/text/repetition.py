@@ -7,7 +7,7 @@ from pydantic import Field
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.signals.text.base import TextCheck
-from rewardkit.signals.text.words import tokens
+from rewardkit.signals.text.words import words
 
 # Long enough that ordinary prose seldom repeats a stretch of it.
 _STRETCH = 32
@@ -21,7 +21,7 @@ class Repetition(TextCheck):
 
     def measure_text(self, text: str, sample: Sample) -> Score:
         # A loop with no spaces or no letters is one word or none, and only its characters show it.
-        by_words = _distinct_share(tuple(tokens(text)), self.n)
+        by_words = _distinct_share(tuple(words(text.casefold())), self.n)
         by_characters = _distinct_share(text, _STRETCH)
         return Score(min(by_words, by_characters), {"words": by_words, "characters": by_characters})
 
