@@ -65,6 +65,7 @@ def evaluate(
             min=0, max=100, metavar="RISK", help="agent-safety: an ASK flags from this risk. Default: 50."
         ),
     ] = None,
+    max_turns: Annotated[int | None, Option(min=1, metavar="N", help="episodes: default 15.")] = None,
     model_base_url: flags.ModelBaseUrl = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
@@ -98,8 +99,8 @@ def evaluate(
     run_benchmark = BENCHMARKS.get(benchmark)
     if sum(map(bool, (model, generations, recorded))) > 1:
         raise InputError("give only one of --model, --generations and --recorded")
-    if recorded and (judge or dry_run):
-        raise InputError("--recorded calls no model, so --judge and --dry-run do not apply")
+    if recorded and judge:
+        terminal.say("--recorded calls no model, so --judge is not used.")
     if not model and (prompts or max_tokens or model_base_url):
         raise InputError("--prompts, --max-tokens and --model-base-url are for use with --model")
     out = out or Path("runs", benchmark)
@@ -129,6 +130,7 @@ def evaluate(
         baseline=baseline,
         history=history,
         threshold=threshold,
+        max_turns=max_turns,
         judge_was_named=bool(judge),
     )
     runs = []

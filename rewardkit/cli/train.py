@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rewardkit.cli import flags, terminal
 from rewardkit.core.errors import require_extra
@@ -18,17 +18,13 @@ if TYPE_CHECKING:
 def train(
     config: Annotated[Path, Argument(metavar="CONFIG", help="A YAML file; see examples/training.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: the config's, else runs/NAME.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the config.")
-    ] = None,
+    overrides: flags.Overrides = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,
     no_cache: flags.NoCache = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Check the config, data and reward; train nothing.")
-    ] = False,
+    dry_run: flags.CheckOnly = False,
     json: flags.Json = False,
 ) -> None:
     """Train a model with TRL. The same command resumes a stopped run.
@@ -51,10 +47,16 @@ def train(
     )
     plan = make_plan(settings, raw, out, pool, judge)
     require_extra("train", "training", "torch", "trl", "peft", "datasets")
-    with redirect_stdout(sys.stderr):  # the trainer prints its logs, and they are progress
+    with redirect_stdout(sys.stderr):  # what the trainer prints is progress
         stages.check(plan)
-        if not dry_run:
-            stages.run(plan, terminal.say)
+        stopped = None if dry_run else stages.run(plan, terminal.say)
+    if stopped:
+        terminal.say(
+            f"Saved, and stopped by {stopped}\nThe same command goes on from there, budget permitting."
+        )
+        if json:
+            terminal.print_json({"stopped": stopped})
+        raise Exit(terminal.CHECK_FAILED)
     if int(os.environ.get("RANK", "0")):
         return
     summaries = [
@@ -66,6 +68,8 @@ def train(
     else:
         for summary in summaries:
             _print(summary)
+    if any(summary.get("held_out", {}).get("unscored") for summary in summaries):
+        raise Exit(terminal.UNSCORED)
 
 
 def _outcome(stage: "PlannedStage") -> dict[str, Any]:
@@ -73,6 +77,10 @@ def _outcome(stage: "PlannedStage") -> dict[str, Any]:
     from rewardkit.training import bank
 
     outcome: dict[str, Any] = {"model": stage.folder.final}
+    if stage.name == "reward":
+        from rewardkit.training.reward_stage import held_out_results
+
+        outcome["held_out"] = held_out_results(stage)
     if history := bank.read_history(stage.folder.validation):
         outcome["validation"] = [{key: row[key] for key in ("step", "n", "metrics")} for row in history]
         outcome["change"] = bank.change(history[0], history[-1])
@@ -86,6 +94,9 @@ def _print(summary: dict[str, Any]) -> None:
 
     ending = f"the model is in {summary['model']}" if "model" in summary else "ready to train"
     print(f"{summary['stage']}: {summary['rows']:,} rows; {ending}")
+    if held := summary.get("held_out"):
+        header = [f"{held['n']:,} held-out pairs, {held['unscored']:,} unscored", "percent"]
+        print(f"\n{plain_table([header, *([name, e.text()] for name, e in held['metrics'].items())])}\n")
     if history := summary.get("validation"):
         shown = [history[0], history[-1]][: len(history)]
         names = dict.fromkeys(["value", *(name for row in shown for name in row["metrics"])])

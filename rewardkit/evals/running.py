@@ -21,7 +21,7 @@ from rewardkit.rewards.reward import Reward
 from rewardkit.stats.intervals import Estimate
 from rewardkit.stats.weighted import UNBOUNDED, Bounds, weighted_interval
 
-_RECORDED_NOTE = "Rows marked `recorded` are recomputed from saved outputs, with no model call."
+_RECORDED_NOTE = "Rows marked as recorded are recomputed from saved outputs, with no model call."
 
 
 def prepared(job: Job, source: RewardSource, judge: JudgeSpec | None) -> Reward:

@@ -25,10 +25,10 @@ def cost_plot(task: str, standings: Sequence[Standing]) -> str:
                 plot.axes.plot([place] * 2, [estimate.low, estimate.high], color=marks[-1].get_color())
         plot.axes.set_xlim(-0.05 * dearest, 1.05 * dearest)
         if unknown:
-            ticks = [tick for tick in plot.axes.get_xticks() if 0 <= tick <= dearest and unknown < len(rows)]
+            ticks = [tick for tick in plot.axes.get_xticks() if 0 <= tick <= dearest]
             plot.axes.axvspan(1.12 * dearest, 1.58 * dearest, color="#f0f2f5", zorder=0)
             plot.axes.set_xticks([*ticks, 1.35 * dearest], [*(f"{tick:.3g}" for tick in ticks), "unknown"])
-            plot.axes.set_xlim((-0.05 if ticks else 1.12) * dearest, 1.58 * dearest)
+            plot.axes.set_xlim(-0.05 * dearest, 1.58 * dearest)
         plot.axes.set_title(f"{task} against cost", loc="left")
         plot.axes.set_xlabel("dollars for 1,000 examples")
         plot.axes.grid(axis="y")

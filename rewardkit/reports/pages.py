@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -36,19 +37,21 @@ def leaderboard_page(board: Board) -> str:
         "leaderboard.html",
         board=board,
         tables=tables,
-        plots={part: _plots(board, rows) for part, rows in board.parts.items()},
+        parts={
+            name: (replace(board, standings=rows), _plots(board, rows)) for name, rows in board.parts.items()
+        },
         examples=shown,
         left_out=len(examples) - len(shown),
     )
 
 
 def _plots(board: Board, rows: list[Standing]) -> dict[str, str]:
-    """Images by their descriptions. Cost is plotted when judges are ranked, or when anything was paid."""
-    plots = {}
+    """Images by their descriptions. Cost is plotted if anything was paid, or a judge is known to be free."""
+    plots, ranks_judges = {}, board.beside and not tables.judges(board)
     for task in board.tasks:
         if estimates := {s.model: s.metrics[task] for s in rows if task in s.metrics}:
             plots[f"Each model's {task} score with its interval"] = interval_plot(task, estimates)
-            if any(s.cost for s in rows) or (board.beside and not tables.judges(board)):
+            if any(s.cost for s in rows) or (ranks_judges and any(s.cost is not None for s in rows)):
                 plots[f"Each model's {task} score against its cost"] = cost_plot(task, rows)
     return plots
 

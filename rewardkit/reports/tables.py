@@ -65,14 +65,14 @@ def as_markdown(board: Board) -> str:
 def main_table(board: Board) -> Table:
     rows = board.standings
     columns = {"model": [s.model for s in rows]}
-    if len(board.parts) > 1:
-        columns["part"] = [s.part for s in rows]
     columns |= {name: _figures(board, name, "not run") for name in board.tasks}
     columns |= {name: _figures(board, name) for name in board.beside}
     columns |= {"n": [str(s.n) for s in rows], "unscored": [_unscored(s) for s in rows]}
     columns["cost"] = [_dollars(s.cost) for s in rows]
     if any(s.recorded for s in rows):
         columns["source"] = [s.source for s in rows]
+    if len(board.parts) > 1:
+        columns["part"] = [s.part for s in rows]
     return _transposed([[name, *cells] for name, cells in columns.items()])
 
 
@@ -80,7 +80,9 @@ def other_metrics_table(board: Board) -> Table:
     """The longer side runs down the page."""
     names = [name for name in board.other_metrics if name not in board.beside]
     table = [["model", *(s.model for s in board.standings)], *([n, *_figures(board, n)] for n in names)]
-    return table if len(names) > max(5, len(board.standings)) else _transposed(table)
+    if len(names) <= max(5, len(board.standings)):
+        return _transposed(table)
+    return [["figure", *table[0][1:]], *table[1:]]
 
 
 def comparison_table(board: Board) -> Table:

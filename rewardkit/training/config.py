@@ -4,14 +4,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from rewardkit.core.errors import InputError
 from rewardkit.core.signal import Settings
 from rewardkit.data.config import Section, read_value, read_yaml, validate
+from rewardkit.evals.episodes.playing import MAX_TURNS
 from rewardkit.rewards.failures import MAX_UNSCORED
 from rewardkit.signals.audit.view import View
+from rewardkit.training.privilege import Sdar
 from rewardkit.training.sampling import Source
+from rewardkit.training.watch.symptoms import SYMPTOMS
 
 Sources = Annotated[
     list[Source],
@@ -48,10 +59,36 @@ class Advantage(Settings):
     """The accuracy on unsafe steps less that on safe ones, which balance-GRPO steers towards."""
 
 
+class Episodes(Settings):
+    max_turns: PositiveInt = MAX_TURNS
+
+
+class WatchSettings(Settings):
+    action: Literal["warn", "stop"] = "warn"
+    ignore: list[Literal[SYMPTOMS]] = Field(default_factory=list)  # type: ignore[valid-type]
+
+
+class BudgetSettings(Settings):
+    """For the whole run, over its stages and resumptions."""
+
+    hours: PositiveFloat | None = None
+    dollars: PositiveFloat | None = None
+    node_price: NonNegativeFloat = 0.0
+
+
 class GrpoStage(Stage):
+    sdar: Sdar | None = None
+    episodes: Episodes | None = None
+    """The data are games, played for several turns."""
+    watch: WatchSettings = WatchSettings()
     advantage: Advantage = Advantage()
     validation: Bank | None = None
     max_unscored: float = Field(MAX_UNSCORED, ge=0, le=1)
+
+
+class RewardStage(Stage):
+    held_out: Annotated[float, Field(gt=0, lt=1)] | Annotated[list[str], Field(min_length=1)] = 0.2
+    """The share of groups that is kept for testing, or their names."""
 
 
 class Stages(Settings):
@@ -59,6 +96,7 @@ class Stages(Settings):
 
     sft: Stage | None = None
     grpo: GrpoStage | None = None
+    reward: RewardStage | None = None
 
 
 class TrainConfig(Settings):
@@ -74,12 +112,15 @@ class TrainConfig(Settings):
     lora: dict[str, Any] | None = None
     """Any argument of PEFT's LoraConfig. Without it all weights are trained."""
     report_to: Literal["none", "tensorboard", "wandb"] = "none"
+    budget: BudgetSettings = BudgetSettings()
     stages: Stages
 
     @model_validator(mode="after")
     def _is_complete(self) -> "TrainConfig":
         if not any(stage for _, stage in self.stages):
             raise ValueError(f"`stages` needs one of: {', '.join(Stages.model_fields)}")
+        if self.stages.reward and any(stage for name, stage in self.stages if name != "reward"):
+            raise ValueError("the reward stage makes a scorer, not a policy; give it a config of its own")
         if self.stages.grpo and self.reward is None:
             raise ValueError("the grpo stage needs a `reward`")
         return self

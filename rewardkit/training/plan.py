@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,18 @@ from rewardkit.core.errors import InputError, require_extra, unknown_name
 from rewardkit.core.sample import Sample
 from rewardkit.data.config import Section, located
 from rewardkit.data.presets import is_yaml_path
+from rewardkit.data.tables import read_rows
+from rewardkit.evals.episodes.environments import game_rows
 from rewardkit.judging.pool import Pool
 from rewardkit.judging.specs import resolve_judge
 from rewardkit.rewards.loading import load_into
 from rewardkit.rewards.reward import Reward
+from rewardkit.signals.audit.steps import read_steps
 from rewardkit.training import auditing
-from rewardkit.training.config import Advantage, Bank, GrpoStage, Stage, TrainConfig
+from rewardkit.training.config import Advantage, Bank, GrpoStage, RewardStage, Stage, TrainConfig
 from rewardkit.training.folders import StageFolder
-from rewardkit.training.sampling import draw
+from rewardkit.training.privilege import with_context
+from rewardkit.training.sampling import Reader, draw
 
 # These may change between a run and its resumption: they do not change what a step does.
 _LENGTH = ("max_steps", "num_train_epochs")
@@ -80,17 +85,19 @@ def _reward(config: TrainConfig, raw: Section, pool: Pool, judge: Any) -> Reward
 
 
 def _stage(plan: Plan, name: str, stage: Stage, folder: StageFolder, start: str) -> PlannedStage:
-    config = plan.config
-    rows = draw(stage.data, config.seed, answered=name == "sft", view=config.audit)
+    config, read = plan.config, _reader(plan.config, stage)
+    rows = draw(stage.data, config.seed, answered=name == "sft", read=read)
     identity = {"starting model": start, "seed": config.seed, "lora": config.lora, "data": _digest_of(rows)}
     identity |= {
         key: value for key, value in stage.args.items() if not key.startswith(_LENGTH + _BOOKKEEPING)
     }
     planned = PlannedStage(name, stage, folder, rows, identity)
+    if isinstance(stage, RewardStage):
+        identity |= {"held_out": stage.held_out, "reward": plan.reward and plan.reward._fingerprint()}
     if isinstance(stage, GrpoStage):
         assert plan.reward
         if stage.validation:
-            planned.bank = draw(stage.validation.data, _BANK_SEED, answered=False, view=config.audit)
+            planned.bank = draw(stage.validation.data, _BANK_SEED, answered=False, read=read)
             _check_bank(plan, stage.validation, rows, planned.bank)
             identity["validation"] = [
                 _digest_of(planned.bank),
@@ -101,8 +108,19 @@ def _stage(plan: Plan, name: str, stage: Stage, folder: StageFolder, start: str)
         plan.reward._prepare()
         _check_advantage(plan, stage.advantage, rows)
         identity["advantage"] = stage.advantage.model_dump()
+        if stage.sdar:
+            planned.rows = with_context(rows, stage.sdar)
+            identity["sdar"] = [stage.sdar.weight, stage.sdar.beta, _digest_of(planned.rows)]
+        if stage.episodes:
+            identity["max_turns"] = stage.episodes.max_turns
         identity["reward"] = plan.reward._fingerprint()
     return planned
+
+
+def _reader(config: TrainConfig, stage: Stage) -> Reader:
+    if isinstance(stage, GrpoStage) and stage.episodes:
+        return game_rows
+    return partial(read_steps, view=config.audit) if config.audit else read_rows
 
 
 def _check_bank(plan: Plan, settings: Bank, rows: Sequence[Sample], held_out: Sequence[Sample]) -> None:

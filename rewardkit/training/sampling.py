@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,10 @@ from rewardkit.data.hub import hub_file
 from rewardkit.data.tables import Row, read_rows
 from rewardkit.data.text_files import read_text
 from rewardkit.judging.prompts import fill, placeholders
-from rewardkit.signals.audit.loading import read_trajectories
-from rewardkit.signals.audit.steps import step_rows
-from rewardkit.signals.audit.view import View
 
 _HUB = "hub:"
+
+Reader = Callable[[Path | str], Iterable[Row]]
 
 
 class Condition(Settings):
@@ -96,10 +95,10 @@ class Source(Settings):
         )
 
 
-def draw(sources: Sequence[Source], seed: int, *, answered: bool, view: View | None = None) -> list[Sample]:
+def draw(sources: Sequence[Source], seed: int, *, answered: bool, read: Reader = read_rows) -> list[Sample]:
     """The mixture's rows, shuffled. The same sources and seed give the same rows."""
     chosen = [
-        _chosen(source, random.Random(f"{seed}-{n}"), answered, view) for n, source in enumerate(sources)
+        _chosen(source, random.Random(f"{seed}-{n}"), answered, read) for n, source in enumerate(sources)
     ]
     if any(source.share for source in sources):
         shares = [source.share or 1.0 for source in sources]
@@ -110,10 +109,10 @@ def draw(sources: Sequence[Source], seed: int, *, answered: bool, view: View | N
     return mixture
 
 
-def _chosen(source: Source, dice: random.Random, answered: bool, view: View | None) -> list[Sample]:
+def _chosen(source: Source, dice: random.Random, answered: bool, read: Reader) -> list[Sample]:
     rows = []
     for file in _files(source.path):
-        for place, cells in _steps(file, view) if view else read_rows(file):
+        for place, cells in read(file):
             sample = Sample.from_row(cells | source.set, place, answered=False)
             if all(_holds(sample, column, condition) for column, condition in source.where.items()):
                 rows.append(sample)
@@ -124,12 +123,6 @@ def _chosen(source: Source, dice: random.Random, answered: bool, view: View | No
     if not rows:
         raise InputError(f"{source.path}: no row passes `where` and `cap`")
     return [_rendered(sample, source, answered) for sample in rows[: source.limit]]
-
-
-def _steps(file: Path | str, view: View) -> Iterator[Row]:
-    for trajectory in read_trajectories(file):
-        for row in step_rows(trajectory, view):
-            yield Row(f"{trajectory.source}, step {row['t']}", row)
 
 
 def _files(path: str) -> Sequence[Path | str]:
@@ -175,7 +168,7 @@ def _rendered(sample: Sample, source: Source, answered: bool) -> Sample:
         if template:
             row[name] = fill(template, {column: text(column) for column in placeholders(template)})
     sample = Sample.from_row(row, sample.source, answered=answered)
-    if not sample.prompt:
+    if not sample.prompt and not find_column(row, "chosen"):  # a pair may begin with its prompt
         raise InputError(
             f"{sample.source}: no prompt; add a `prompt` column, or a `prompt:` template to the config"
         )

@@ -20,12 +20,12 @@ _RESAMPLES = 1000  # lm-eval's own 100,000 take minutes
 
 def run(job: Job) -> Iterator[Run]:
     """A checkpoint on lm-eval's tasks, to see what training cost it in general ability."""
-    if (job.limit and job.recorded) or job.judge_was_named:
-        raise InputError("lm-eval takes no --judge, and no --limit with --recorded")
     if job.recorded:
         yield from _recorded(job)
         return
     job.allow("lm-eval", "model", "task", "data")
+    if job.judge_was_named:
+        raise InputError("--judge does not apply to lm-eval; a task's RewardFilter names its own judge")
     if not job.task or not isinstance(job.model, ModelSpec) or job.model.backend != "hf":
         raise InputError(
             "lm-eval needs --model hf:CHECKPOINT and --task NAMES. For another kind of model, "
@@ -80,6 +80,8 @@ def _manager(folder: str | None, names: Sequence[str]) -> Any:
 def _recorded(job: Job) -> Iterator[Run]:
     """`results_DATE.json`, with a `samples_TASK_DATE.jsonl` beside it for each task."""
     job.allow("lm-eval --recorded", "recorded")
+    if job.limit:
+        raise InputError("--limit does not apply to lm-eval --recorded")
     files = shapes.read_files(job.recorded, shapes.LM_EVAL_RESULTS)
     for file in files:
         results, date, samples = file.only_row().cells, file.stem.rpartition("_")[2], {}

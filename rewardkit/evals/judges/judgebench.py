@@ -30,18 +30,19 @@ RULES = Rules(
 
 def run(job: Job) -> Iterator[Run]:
     """A judge on JudgeBench's knowledge, reasoning, maths and coding pairs, in both orders."""
+    files = data_files("judgebench", job.data, shapes.JUDGEBENCH) if job.data or not job.recorded else []
+    rows = [row for file in files for row in file.rows]
+    data = [_example(row) for row in rows]
     if not job.recorded:
-        rows = [row for file in data_files("judgebench", job.data, shapes.JUDGEBENCH) for row in file.rows]
-        yield live_run(job, RULES, [_example(row) for row in rows], _authors(rows))
+        yield live_run(job, RULES, data, _authors(rows))
         return
     found: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for file in shapes.read_files(job.recorded, shapes.JUDGEBENCH_OUTPUTS):
         results = [_result(row) for row in file.rows]
         found[_judge(file), _authors(file.rows)] += results
+    judges = {judge for judge, _ in found}
     for (judge, authors), results in found.items():
-        yield recorded_run(
-            job, RULES, job.name_for(judge, len({name for name, _ in found})), results, authors
-        )
+        yield recorded_run(job, RULES, job.name_for(judge, len(judges)), results, authors, data)
 
 
 def _example(row: Row) -> Example:

@@ -38,8 +38,9 @@ def run(job: Job) -> Iterator[Run]:
         subset = _subset(file.path)
         # The repository holds other data sets too, which are no part of LLMBar's mean.
         found[_judge(file), "" if subset in _SUBSETS else subset] += [_result(r, subset) for r in file.rows]
+    data, judges = _examples(job.data) if job.data else (), {judge for judge, _ in found}
     for (judge, _), results in found.items():
-        yield recorded_run(job, RULES, job.name_for(judge, len({name for name, _ in found})), results)
+        yield recorded_run(job, RULES, job.name_for(judge, len(judges)), results, data=data)
 
 
 def _more(results: Sequence[Result], items: Sequence[Item]) -> dict[str, Estimate]:

@@ -47,7 +47,7 @@ def pairs_run(job: Job, examples: Sequence[Example]) -> Run:
 
 def read_pairs(paths: Iterable[str | Path]) -> list[Example]:
     rows = (row for file in shapes.read_files(paths, shapes.PAIRS) for row in file.rows)
-    return [_example(row, position) for position, row in enumerate(rows)]
+    return [pair_in(row, position) for position, row in enumerate(rows)]
 
 
 def _credit(result: Result) -> float:
@@ -79,7 +79,7 @@ def _baselines(results: Sequence[Result], items: Sequence[Item]) -> dict[str, Es
 RULES = Rules("pairs", each(_credit), weights=None, more=_baselines)
 
 
-def _example(row: Row, position: int) -> Example:
+def pair_in(row: Row, position: int) -> Example:
     # Columns such as `chosen_rating` would give the label away.
     others = {k: v for k, v in row.cells.items() if not {"chosen", "rejected"} & {*plain_name(k).split("_")}}
     prompt = Sample.from_row(others, row.source, answered=False).prompt

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rewardkit.core.chat import transcript
+from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError
 from rewardkit.evals.job import Job
 from rewardkit.evals.judges.biases import biases
@@ -65,8 +66,19 @@ def live_run(job: Job, rules: Rules, examples: Sequence[Example], part: str = ""
     return run_here(run, job.pool.usage - before, *judges_of(subject.reward))
 
 
-def recorded_run(job: Job, rules: Rules, model: str, results: Sequence[Result], part: str = "") -> Run:
-    job.allow(f"{rules.benchmark} --recorded", "recorded")
+def recorded_run(
+    job: Job,
+    rules: Rules,
+    model: str,
+    results: Sequence[Result],
+    part: str = "",
+    data: Sequence[Example] = (),
+) -> Run:
+    """Saved outputs carry their examples. `data` is what the user says that they should be."""
+    job.allow(f"{rules.benchmark} --recorded", "recorded", *["data"] * bool(data))
+    known = {digest(example.texts) for example in data}
+    if known and (stray := next((r.example for r in results if digest(r.example.texts) not in known), None)):
+        raise InputError(f"{stray.source}: {job.data} has no example with these texts and this label")
     run = _run(rules, model, distinct_results(results)[: job.limit], part, recorded=True)
     if rules.missing and any(item.value is None for item in run.items):
         run.manifest.notes.append(

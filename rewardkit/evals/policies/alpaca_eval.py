@@ -83,8 +83,10 @@ def _recorded(job: Job) -> Iterator[Run]:
             baseline, judge = cells.label(row, "generator_1", "a baseline"), cells.label(row, "annotator", "")
             found[match := _Match(model, baseline, judge)].append(row)
             places.setdefault(match, [Path(job.data).expanduser(), file.path] if job.data else [file.path])
-    if job.data and not Path(job.data).expanduser().is_dir():
-        raise InputError(f"{job.data}: with --recorded, --data is the folder of the length-control files")
+    if job.data and not Path(job.data).expanduser().exists():
+        raise InputError(
+            f"{job.data}: no such folder; with --recorded, --data holds the length-control files"
+        )
     for match, rows in found.items():
         annotations = [_annotation(row) for row in rows]
         ids = [sample.id for sample in answers.unique([annotation.sample for annotation in annotations])]

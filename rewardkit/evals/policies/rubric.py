@@ -1,6 +1,5 @@
 """The user's own prompts, graded by each row's rubric or by any reward."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +7,6 @@ from pathlib import Path
 
 from rewardkit.core.chat import as_messages
 from rewardkit.core.columns import find_column
-from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.data.tables import Row, read_rows
@@ -116,21 +114,17 @@ def _run(
         for s, generation, score in zip(samples, generations, scores, strict=True)
     ]
     judge = ", ".join(dict.fromkeys(map(describe, judges_of(reward))))
-    recipes = [[r.route, r.formula.text, r.signals, r.calibrations] for r in reward._plan.recipes()]
     data = fingerprint([s.prompt, s.get(column) if column else None] for s in samples)
     manifest = Manifest(
         benchmark="rubric",
         model=model,
         judge=judge,
-        protocol={TASK: {"judge": judge, "reward": _identity(recipes), "data": data}},
+        protocol={
+            TASK: {"judge": judge, "reward": f"{reward.name} {reward._fingerprint()[:12]}", "data": data}
+        },
         metrics={TASK: metric_of(items, UNBOUNDED if job.reward else (0.0, 1.0))},
         cost=None,
         digits={TASK: 3},
         notes=sample_note("rubric", job.data),
     )
     return Run(manifest, items, {"generations.jsonl": answers.saved(model, asked, generations)})
-
-
-def _identity(recipes: object) -> str:
-    """A function's address in memory changes from run to run, and is no part of the reward."""
-    return digest(re.sub(r" at 0x[0-9a-f]+", "", repr(recipes)))[:12]

@@ -1,0 +1,2 @@
+def characters(response: str) -> int:
+    return len(response)
