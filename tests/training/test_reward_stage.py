@@ -126,3 +126,11 @@ def test_bad_input_is_refused_before_training(train, tmp_path, rows, changes, me
     (tmp_path / "m/config.json").write_text("{}")
     ran = train(rows, **changes)
     assert ran.code == 2 and message in ran.err and not (tmp_path / "out").exists()
+
+
+def test_a_longer_run_resumes_and_another_split_is_refused(train, tmp_path):
+    tiny.save(tmp_path / "m")
+    train(PAIRS, lora={"r": 2}, stage={"args": {"max_steps": 1}})
+    assert "resuming from" in train(PAIRS, lora={"r": 2}, stage={"args": {"max_steps": 2}}).err
+    ran = train(PAIRS, lora={"r": 2}, stage={"args": {"max_steps": 2}, "held_out": ["3"]})
+    assert ran.code == 2 and "another held_out" in ran.err

@@ -9,7 +9,7 @@ from rewardkit.evals import cells, shapes
 from rewardkit.evals.homes import data_files, definition
 from rewardkit.evals.job import Job
 from rewardkit.evals.judges.examples import TIE, WRONG, Example, Result, Verdict, scored
-from rewardkit.evals.judges.scoring import TASK, Rules, each, live_run, recorded_run, summary_run
+from rewardkit.evals.judges.scoring import TASK, Rules, each, live_run, saved_runs, summary_run
 from rewardkit.evals.running import metric_of, pooled
 from rewardkit.evals.runs import Run
 from rewardkit.reports.results import Item
@@ -26,14 +26,9 @@ def run(job: Job) -> Iterator[Run]:
         rows = (row for file in files for row in file.rows)
         yield live_run(job, RULES, [_example(row, n, "chosen", "rejected") for n, row in enumerate(rows)])
         return
-    files = shapes.read_files(job.recorded, shapes.REWARDBENCH_SCORES, shapes.REWARDBENCH_SUMMARY)
-    for file in files:
-        model = job.name_for(cells.label(file.rows[0], "model", file.stem), len(files))
-        if file.shape is shapes.REWARDBENCH_SUMMARY:
-            yield _summarised(job, model, file.only_row())
-        else:
-            results = [_result(row, n) for n, row in enumerate(shapes.by_example(file))]
-            yield recorded_run(job, RULES, model, results)
+    yield from saved_runs(
+        job, RULES, (shapes.REWARDBENCH_SCORES, _result), (shapes.REWARDBENCH_SUMMARY, _summarised)
+    )
 
 
 def _credit(result: Result) -> float:

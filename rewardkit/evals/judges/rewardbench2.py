@@ -12,7 +12,7 @@ from rewardkit.evals import cells, shapes
 from rewardkit.evals.homes import data_files, definition
 from rewardkit.evals.job import Job
 from rewardkit.evals.judges.examples import Example, Result, scored
-from rewardkit.evals.judges.scoring import TASK, Rules, live_run, recorded_run, summary_run
+from rewardkit.evals.judges.scoring import TASK, Rules, live_run, saved_runs, summary_run
 from rewardkit.evals.runs import Run
 from rewardkit.stats.weighted import mean_of_shares
 
@@ -30,13 +30,12 @@ def run(job: Job) -> Iterator[Run]:
         files = data_files("rewardbench2", job.data, shapes.REWARDBENCH2)
         yield live_run(job, RULES, [_data_example(row) for file in files for row in file.rows])
         return
-    files = shapes.read_files(job.recorded, shapes.REWARDBENCH2_SCORES, shapes.REWARDBENCH2_SUMMARY)
-    for file in files:
-        model = job.name_for(cells.label(file.rows[0], "model", file.stem), len(files))
-        if file.shape is shapes.REWARDBENCH2_SUMMARY:
-            yield _summarised(job, model, file.only_row())
-        else:
-            yield recorded_run(job, RULES, model, [_result(row) for row in shapes.by_example(file)])
+    yield from saved_runs(
+        job,
+        RULES,
+        (shapes.REWARDBENCH2_SCORES, lambda row, _: _result(row)),
+        (shapes.REWARDBENCH2_SUMMARY, _summarised),
+    )
 
 
 def best_of(scores: Scores) -> float:

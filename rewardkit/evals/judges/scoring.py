@@ -1,11 +1,13 @@
 """From a judge's results to its run. A benchmark supplies only its `Rules`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rewardkit.core.chat import transcript
 from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError
+from rewardkit.data.tables import Row
+from rewardkit.evals import cells, shapes
 from rewardkit.evals.job import Job
 from rewardkit.evals.judges.biases import biases
 from rewardkit.evals.judges.examples import TIE, Example, Result, distinct, distinct_results
@@ -86,6 +88,24 @@ def recorded_run(
             "It is still counted as unscored, and accuracy_scored leaves it out."
         )
     return recomputed(run)
+
+
+def saved_runs(
+    job: Job,
+    rules: Rules,
+    scores: tuple[shapes.Shape, Callable[[Row, int], Result]],
+    summary: tuple[shapes.Shape, Callable[[Job, str, Row], Run]],
+) -> Iterator[Run]:
+    """Both RewardBenches save a model as one file: of scores by example, or of figures by subset."""
+    (scores_shape, result_of), (summary_shape, summarised) = scores, summary
+    files = shapes.read_files(job.recorded, scores_shape, summary_shape)
+    for file in files:
+        model = job.name_for(cells.label(file.rows[0], "model", file.stem), len(files))
+        if file.shape is summary_shape:
+            yield summarised(job, model, file.only_row())
+        else:
+            results = [result_of(row, position) for position, row in enumerate(shapes.by_example(file))]
+            yield recorded_run(job, rules, model, results)
 
 
 def summary_run(
