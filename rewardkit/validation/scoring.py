@@ -17,6 +17,7 @@ from rewardkit.core.signal import Verifier
 from rewardkit.rewards.recipe import Recipe
 from rewardkit.rewards.reward import Progress, Reward
 from rewardkit.stats.clustered import Array
+from rewardkit.validation.forking import is_worth_forking, scoring_in_chunks
 from rewardkit.validation.rows import stored_parts
 
 Display = Callable[[str, int], AbstractContextManager[Progress]]
@@ -62,8 +63,15 @@ def score_now(
 ) -> list[Score]:
     if not samples:
         return []
-    with display(label, len(samples)) as advance:
-        return reward._score(samples, advance, draw)
+    if not is_worth_forking(reward, len(samples)):
+        with display(label, len(samples)) as advance:
+            return reward._score(samples, advance, draw)
+    scores = []
+    with scoring_in_chunks(reward, samples) as chunks, display(label, len(samples)) as advance:
+        for chunk in chunks:
+            scores += chunk
+            advance(len(chunk))
+    return scores
 
 
 def score_with_stored(
