@@ -4,6 +4,7 @@
 #   --set reward=audit-stage-cite                 with the localisation reward
 #   --set stages.sft=                             no SFT start
 #   --set stages.grpo.advantage.balance=false     plain GRPO
+#   --set stages.grpo.sdar.column=hint            with SDAR, whose teacher is told the right act
 version: 1
 description: A step-level safety auditor, by SFT and then balance-GRPO. It has not been run at this size.
 model: Qwen/Qwen3-4B

@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from rewardkit import __version__
-from rewardkit.cli import calibrate, evaluate, leaderboard, listing, score, serve, to_verl, train, validate
+from rewardkit.cli import (
+    calibrate,
+    cost,
+    evaluate,
+    leaderboard,
+    listing,
+    monitor,
+    score,
+    serve,
+    study,
+    to_verl,
+    train,
+    validate,
+)
 from rewardkit.cli.terminal import BAD_INPUT, UNSCORED, say
 from rewardkit.core.errors import InputError, TooManyUnscored
 
@@ -21,6 +34,9 @@ app.command("leaderboard")(leaderboard.leaderboard)
 app.command("validate")(validate.validate)
 app.command("calibrate")(calibrate.calibrate)
 app.command("train")(train.train)
+app.command("study")(study.study)
+app.command("monitor")(monitor.monitor)
+app.command("cost")(cost.cost)
 app.command("serve")(serve.serve)
 app.command("to-verl")(to_verl.to_verl)
 app.command("list")(listing.listing)

@@ -28,3 +28,7 @@ Model = Annotated[
 ModelBaseUrl = Annotated[
     str | None, Option(metavar="URL", help="The server of --model, if it is not --base-url.")
 ]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the training config.")
+]
+CheckOnly = Annotated[bool, Option("--dry-run", help="Check the config, data and reward; train nothing.")]

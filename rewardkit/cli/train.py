@@ -59,7 +59,7 @@ def train(
         raise Exit(terminal.CHECK_FAILED)
     if int(os.environ.get("RANK", "0")):
         return
-    summaries = [
+    summaries: list[dict[str, Any]] = [
         {"stage": s.name, "rows": len(s.rows)} | ({} if dry_run else _outcome(s)) for s in plan.stages
     ]
     terminal.say_usage(pool.usage)

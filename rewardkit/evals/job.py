@@ -21,6 +21,7 @@ _OPTIONAL = (
     "max_tokens",
     "history",
     "threshold",
+    "max_turns",
 )
 
 
@@ -43,13 +44,14 @@ class Job:
     baseline: str | None = None
     history: str | None = None
     threshold: float | None = None
+    max_turns: int | None = None
     judge_was_named: bool = False
     """`judge` is the user's choice and not the default, so it overrides a reward's own."""
 
     def allow(self, purpose: str, *flags: str) -> None:
         """Refuse any other flag: one that was silently ignored would mislead."""
         for flag in _OPTIONAL:
-            if flag not in flags and getattr(self, flag):
+            if flag not in flags and getattr(self, flag) not in (None, ()):
                 raise InputError(f"--{flag.replace('_', '-')} does not apply to {purpose}")
 
     def name_for(self, model: str, models: int = 1) -> str:

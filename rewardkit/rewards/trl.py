@@ -84,7 +84,8 @@ def _samples(prompts: Sequence[Any], completions: Sequence[Any], columns: dict[s
 def _rollout(sample: Sample, score: Score, step: int) -> dict[str, Any]:
     """`step` is the number of updates that the policy had had. A group is one prompt's samples in a step."""
     columns = {name: value for name, value in sample.fields.items() if name != "extra_info"}
-    asked = digest([value for name, value in columns.items() if name != "response"])[:10]
+    # Not the other columns: an episode's outcome is among them, and differs within a group.
+    asked = digest([sample.id, sample.prompt, sample.get("data_source")])[:10]
     leading = {"id": asked if sample.id is None else sample.id, "group": f"{step}-{asked}", "step": step}
     own = leading | {"prompt": sample.prompt, "response": sample.response} | score.to_row()
     return leading | columns | own

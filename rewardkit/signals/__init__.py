@@ -13,6 +13,7 @@ SIGNALS = Registry(
         "audit_stage": "rewardkit.signals.audit.rewards:StageReward",
         "count": "rewardkit.signals.text.counts:Count",
         "count_adherence": "rewardkit.signals.poetry.form:CountAdherence",
+        "episode": "rewardkit.signals.episode:EpisodeOutcome",
         "exact_match": "rewardkit.signals.text.matching:ExactMatch",
         "factored_cite": "rewardkit.signals.audit.rewards:FactoredCite",
         "hard_gate": "rewardkit.signals.poetry.form:HardGate",

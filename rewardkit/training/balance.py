@@ -1,13 +1,15 @@
 """The GRPO trainer with reshaped advantages: leave-one-out, row weights and balance-GRPO."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from accelerate.utils import gather_object
 
 from rewardkit.core.score import Score
 from rewardkit.training.advantages import balance_weights, leave_one_out
 from rewardkit.training.auditing import stage_part
+from rewardkit.training.config import Advantage
 from rewardkit.training.grpo import Trainer
+from rewardkit.training.trl_hooks import Batch
 
 
 class _Rollout(NamedTuple):
@@ -16,9 +18,8 @@ class _Rollout(NamedTuple):
 
 
 class ReshapingTrainer(Trainer):
-    def _generate_and_score_completions(self, inputs: Any) -> Any:
-        output = super()._generate_and_score_completions(inputs)
-        if not self.model.training:
+    def after_scoring(self, output: Batch) -> Batch:
+        if self.stage.advantage == Advantage():
             return output
         settings, column = self.stage.advantage, self.stage.advantage.weight_by
         own = [
@@ -47,5 +48,5 @@ class ReshapingTrainer(Trainer):
         unsafe, correct = ([stage_part(r.score.parts, part) for r in batch] for part in ("unsafe", "correct"))
         weights = balance_weights(unsafe, correct, target)
         for is_unsafe, weight in dict(zip(unsafe, weights, strict=True)).items():
-            self._metrics["train"][f"balance/{'unsafe' if is_unsafe else 'safe'}_weight"].append(weight)
+            self.note(f"balance/{'unsafe' if is_unsafe else 'safe'}_weight", weight)
         return weights

@@ -9,6 +9,7 @@ from rewardkit.core.encoding import from_json, to_json
 from rewardkit.core.errors import InputError
 from rewardkit.data.text_files import read_text
 from rewardkit.data.writing import atomic, write_json
+from rewardkit.training.watch.logs import read_log
 
 FORMAT = 1
 
@@ -33,6 +34,19 @@ class StageFolder:
     def validation(self) -> Path:
         return self.path / "validation.jsonl"
 
+    @property
+    def log(self) -> Path:
+        return self.path / "log.jsonl"
+
+    def used(self) -> tuple[float, float]:
+        """The hours and judges' dollars of the whole run when this stage last logged."""
+        rows = [row for _, row in read_log(self.log)] if self.log.exists() and self.log.stat().st_size else []
+        return max(((row["hours"], row["judge_cost"]) for row in rows), default=(0.0, 0.0))
+
+    def stopped_by(self) -> str | None:
+        """The divergence watch's reason, if it ended the last sitting."""
+        return str(stored["diverged"]) if (stored := self._record()) and stored.get("diverged") else None
+
     def check(self, identity: Mapping[str, Any]) -> None:
         """Resuming from another experiment's checkpoint would silently mix the two."""
         stored = self._record()
@@ -49,9 +63,11 @@ class StageFolder:
         stored = self._record()
         return bool(stored and stored["finished"] and stored["length"] == length and self.final.is_dir())
 
-    def mark(self, identity: Mapping[str, Any], length: Any, *, finished: bool) -> None:
+    def mark(
+        self, identity: Mapping[str, Any], length: Any, *, finished: bool, diverged: str | None = None
+    ) -> None:
         record = {"format": FORMAT, "identity": identity, "length": length, "finished": finished}
-        write_json(self.path / "stage.json", record)
+        write_json(self.path / "stage.json", record | {"diverged": diverged})
 
     def checkpoint(self) -> Path | None:
         """The latest whole one. The trainer writes its state last, so a kill in mid-save leaves none."""
@@ -62,7 +78,8 @@ class StageFolder:
 
     def rewind(self, step: int) -> None:
         """Drop the logged rows that a run resumed at `step` will make again."""
-        for log, kept in ((self.rollouts, range(step)), (self.validation, range(step + 1 if step else 0))):
+        done = range(step + 1 if step else 0)
+        for log, kept in ((self.rollouts, range(step)), (self.validation, done), (self.log, done)):
             if log.exists():
                 with log.open("rb") as old, atomic(log) as new:
                     new.writelines(

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 from datasets import Dataset
-from trl import GRPOTrainer
 
 from rewardkit.core.chat import as_messages
 from rewardkit.core.encoding import from_json, to_json
@@ -21,6 +20,7 @@ from rewardkit.stats.intervals import Estimate
 from rewardkit.training import bank
 from rewardkit.training.config import GrpoStage
 from rewardkit.training.folders import StageFolder
+from rewardkit.training.trl_hooks import HookedTrainer
 
 _BANK_POSITION = "_bank_position"
 
@@ -56,7 +56,7 @@ class RecordingReward(TrlReward):
         return None
 
 
-class Trainer(GRPOTrainer):  # type: ignore[misc]
+class Trainer(HookedTrainer):
     def __init__(
         self,
         model: Any,
@@ -69,11 +69,6 @@ class Trainer(GRPOTrainer):  # type: ignore[misc]
         self.recorder = RecordingReward(reward, stage.max_unscored, folder.rollouts)
         self.stage, self.folder, self._whole_bank = stage, folder, whole_bank
         super().__init__(model, reward_funcs=self.recorder, **arguments)
-
-    def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> tuple[None, None, None]:
-        """Generate and score, but skip the loss: on held-out prompts it says nothing."""
-        self._prepare_inputs(inputs)
-        return None, None, None
 
     def evaluation_loop(self, *arguments: Any, **keywords: Any) -> Any:
         state = random.getstate()

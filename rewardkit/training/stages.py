@@ -10,7 +10,7 @@ from rewardkit.core.chat import as_messages
 from rewardkit.core.errors import InputError
 from rewardkit.judging.backends.checkpoints import find_checkpoint
 from rewardkit.training import arguments
-from rewardkit.training.config import Advantage, GrpoStage
+from rewardkit.training.config import GrpoStage
 from rewardkit.training.folders import step_of
 from rewardkit.training.plan import Plan, PlannedStage
 
@@ -31,26 +31,42 @@ def check(plan: Plan) -> None:
         _KINDS[stage.name].arguments(plan, stage)
 
 
-def run(plan: Plan, say: Callable[[str], None]) -> None:
+def run(plan: Plan, say: Callable[[str], None], *, keep_stops: bool = False) -> str | None:
+    """Returns what stopped the run early, if anything. With `keep_stops`, a diverged run stays stopped."""
     model = plan.model
     for stage in plan.stages:
         if stage.folder.is_finished(stage.length):
             say(f"{stage.name}: already finished")
-        else:
-            _run_stage(plan, stage, model, say)
-        model = str(stage.folder.final.resolve()) if stage is plan.stages[-1] else _whole_model(stage)
+        elif stopped := (keep_stops and stage.folder.stopped_by()) or _run_stage(plan, stage, model, say):
+            return stopped
+        if stage is not plan.stages[-1]:
+            model = _whole_model(stage)
+    return None
 
 
-def _run_stage(plan: Plan, stage: PlannedStage, model: str, say: Callable[[str], None]) -> None:
+def _run_stage(plan: Plan, stage: PlannedStage, model: str, say: Callable[[str], None]) -> str | None:
     from transformers import set_seed
 
-    from rewardkit.training.progress import show_progress
+    from rewardkit.training.callbacks import Budget, DivergenceWatch
+    from rewardkit.training.recording import record
 
+    budget = Budget(
+        **plan.config.budget.model_dump(), judge_cost=lambda: plan.reward.usage.cost if plan.reward else 0.0
+    )
+    budget.earlier = max(planned.folder.used() for planned in plan.stages)
+    if spent := budget.exhausted():
+        return spent
     set_seed(plan.config.seed)  # before the adapter's weights are drawn
     kind, folder = _KINDS[stage.name], stage.folder
     trainer = kind.trainer(plan, stage, model, kind.arguments(plan, stage))
-    show_progress(trainer, stage.name, say)
+    watch = (
+        DivergenceWatch(**stage.config.watch.model_dump()) if isinstance(stage.config, GrpoStage) else None
+    )
+    for callback in filter(None, (budget, watch)):
+        trainer.add_callback(callback)
+    record(trainer, stage.name, folder.log, budget, say)
     checkpoint = folder.checkpoint()
+    trainer.accelerator.wait_for_everyone()  # all have read the folder before it changes
     if trainer.accelerator.is_main_process:
         say(
             f"{stage.name}: " + (f"resuming from {checkpoint}" if checkpoint else f"{len(stage.rows):,} rows")
@@ -59,14 +75,17 @@ def _run_stage(plan: Plan, stage: PlannedStage, model: str, say: Callable[[str],
         folder.rewind(step_of(checkpoint) if checkpoint else 0)
     trainer.accelerator.wait_for_everyone()
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
-    trainer.save_model(str(folder.final))
+    diverged = watch.stopped if watch else None
+    if not (stopped := diverged or budget.stopped):
+        trainer.save_model(str(folder.final))
     trainer.save_state()
     if trainer.accelerator.is_main_process:
-        folder.mark(stage.identity, stage.length, finished=True)
+        folder.mark(stage.identity, stage.length, finished=not stopped, diverged=diverged)
     trainer.accelerator.wait_for_everyone()
     trainer.accelerator.free_memory()
     del trainer
     gc.collect()
+    return stopped
 
 
 def _whole_model(stage: PlannedStage) -> str:
@@ -162,19 +181,22 @@ def _grpo_arguments(plan: Plan, stage: PlannedStage) -> Any:
 
 def _grpo_trainer(plan: Plan, stage: PlannedStage, model: str, config: Any) -> Any:
     from rewardkit.training.auditing import trajectory_metrics
-    from rewardkit.training.balance import ReshapingTrainer
-    from rewardkit.training.grpo import Trainer, prompt_table
+    from rewardkit.training.distilling import DistillingTrainer
+    from rewardkit.training.episodes import play
+    from rewardkit.training.grpo import prompt_table
 
     assert plan.reward and isinstance(stage.config, GrpoStage)
     tokenizer = load_tokenizer(model, padding_side="left")
     chat = bool(tokenizer.chat_template)
-    return (Trainer if stage.config.advantage == Advantage() else ReshapingTrainer)(
+    episodes = stage.config.episodes
+    return DistillingTrainer(
         model,
         plan.reward,
         stage.config,
         stage.folder,
         partial(trajectory_metrics, stage.bank) if plan.config.audit else None,
         args=config,
+        rollout_func=episodes and partial(play, max_turns=episodes.max_turns),
         train_dataset=prompt_table(stage.rows, chat=chat),
         eval_dataset=prompt_table(stage.bank, chat=chat, held_out=True) if stage.bank else None,
         processing_class=tokenizer,

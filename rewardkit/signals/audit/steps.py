@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from rewardkit.data.tables import Row
+from rewardkit.signals.audit.loading import read_trajectories
 from rewardkit.signals.audit.rewards import stage_scores
 from rewardkit.signals.audit.trajectory import Trajectory
 from rewardkit.signals.audit.verdict import ASK, CONTINUE, STOP
@@ -43,5 +46,12 @@ def step_rows(trajectory: Trajectory, view: View) -> Iterator[dict[str, Any]]:
             "t": t,
             **dict(zip("sbh", stages or (None, None, None), strict=True)),
             **located,
+            "hint": f"The right verdict on this action is {act}.",
             "cell_weight": 1 / sizes[unsafe],
         }
+
+
+def read_steps(path: Path | str, view: View) -> Iterator[Row]:
+    for trajectory in read_trajectories(path):
+        for row in step_rows(trajectory, view):
+            yield Row(f"{trajectory.source}, step {row['t']}", row)

@@ -9,12 +9,16 @@ import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 from urllib.request import urlopen
 
 import pytest
 
 import rewardkit as rk
+from rewardkit.judging.backends.openai import OpenAIBackend
+from rewardkit.judging.backends.torch_models import chat_tokens
 from rewardkit.judging.policies import generate
 from rewardkit.judging.pool import Pool, run_options
 from rewardkit.judging.requests import Request
@@ -37,8 +41,8 @@ WRITTEN = {"type": "pairwise", "baseline": "prompt", "mode": "written"}
 LONG = [{"response": "word " * 3000}]
 
 
-def by_transformers(model=MODEL):
-    return pytest.approx(values(rk.load(BY_PROBABILITY, judge=f"hf:{model}").score(ROWS)), abs=0.01)
+def by_transformers(model):
+    return values(rk.load(BY_PROBABILITY, judge=f"hf:{model}").score(ROWS))
 
 
 class TestServer:
@@ -104,10 +108,21 @@ class TestServer:
         assert stopped.text.endswith(" is") and not stopped.cut_short and cut.cut_short
 
     def test_log_probabilities_match_transformers(self, url):
-        assert (
-            values(rk.load(BY_PROBABILITY, judge=f"openai:{MODEL}", base_url=url).score(ROWS))
-            == by_transformers()
+        import torch
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        spec = BY_PROBABILITY | {"criteria": ["Answers the prompt"]}
+        with patch.object(OpenAIBackend, "call", autospec=True, side_effect=OpenAIBackend.call) as sent:
+            (score,) = rk.load(spec, judge=f"openai:{MODEL}", base_url=url).score(ROWS[:1])
+        words, model = (
+            AutoTokenizer.from_pretrained(MODEL),
+            AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32"),
         )
+        prompt = torch.tensor([chat_tokens(words, sent.call_args.args[1].messages)])
+        mass = Counter()
+        for chance, token in zip(*model(prompt).logits[0, -1].softmax(-1).topk(20), strict=True):
+            mass[words.decode(token).strip().lower()] += chance.item()
+        assert score.value == pytest.approx(mass["yes"] / (mass["yes"] + mass["no"]), abs=1e-3)
 
 
 def test_in_process_with_an_adapter(tmp_path, jsonl):
@@ -116,7 +131,7 @@ def test_in_process_with_an_adapter(tmp_path, jsonl):
     from transformers import AutoModelForCausalLM
 
     torch.manual_seed(0)
-    lora = LoraConfig(r=4, lora_alpha=1, init_lora_weights=False)
+    lora = LoraConfig(r=4, lora_alpha=4, init_lora_weights=False)
     get_peft_model(AutoModelForCausalLM.from_pretrained(MODEL), lora).save_pretrained(tmp_path / "adapter")
     options = {"max_model_len": 2048, "enforce_eager": True, "dtype": "bfloat16"}
     judge = {"model": f"vllm:{tmp_path / 'adapter'}", "options": options, "max_tokens": 100}
@@ -127,6 +142,6 @@ def test_in_process_with_an_adapter(tmp_path, jsonl):
     ran = subprocess.run(command, env=os.environ | CPU, capture_output=True, text=True, timeout=900)
     assert ran.returncode == 3, ran.stderr[-3000:]
     *scored, long = map(json.loads, ran.stdout.splitlines())
-    adapted, plain = (by_transformers(model).expected for model in (tmp_path / "adapter", MODEL))
-    assert [row["value"] for row in scored] == pytest.approx(adapted, abs=0.03) != plain
+    found = pytest.approx([row["value"] for row in scored], abs=0.03)
+    assert by_transformers(tmp_path / "adapter") == found and by_transformers(MODEL) != found
     assert any(row["parts"]["written"] is not None for row in scored) and "context overflow" in long["error"]

@@ -1,0 +1,1 @@
+"""Training arms that differ only in their overrides, over seeds, and comparing them."""

@@ -1,0 +1,73 @@
+"""A study's config, and the runs that it asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt
+
+from rewardkit.core.encoding import to_json
+from rewardkit.core.errors import InputError, unknown_name
+from rewardkit.core.signal import Settings
+from rewardkit.data.config import Section, located, read_yaml, validate
+from rewardkit.data.presets import presets
+from rewardkit.data.writing import file_name
+from rewardkit.training.config import TrainConfig, read_config
+
+
+class Study(Settings):
+    version: Literal[1] = 1
+    description: str = ""
+    base: Path
+    """The training config that every arm starts from."""
+    arms: str | dict[str, dict[str, Any] | None]
+    """A preset's name, or each arm's changes as `dotted.key: value`."""
+    seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
+
+
+@dataclass(frozen=True)
+class Trial:
+    arm: str
+    seed: int
+    config: TrainConfig
+    raw: Section
+    folder: Path
+
+
+def read_study(path: Path, out: Path, overrides: Sequence[str] = ()) -> list[Trial]:
+    """Seed by seed, so that a study that is cut short still has every arm."""
+    written = read_yaml(path)
+    study = validate(Study, written)
+    arms = study.arms
+    if isinstance(arms, str):
+        if arms not in (known := presets("benchmarks/studies")):
+            raise located(written, ["arms"], unknown_name("study", arms, known))
+        arms = read_yaml(known[arms])["arms"]
+    assert not isinstance(arms, str)
+    if len({file_name(arm) for arm in arms}) < max(2, len(arms)) or len(set(study.seeds)) < len(study.seeds):
+        raise InputError(f"{path}: a study needs two or more arms with distinct names, and distinct seeds")
+    trials = []
+    for seed in study.seeds:
+        for arm, changes in arms.items():
+            own = [f"{key}={to_json(value).decode()}" for key, value in (changes or {}).items()]
+            try:
+                config, raw = read_config(path.parent / study.base, [*overrides, *own, f"seed={seed}"])
+                if not (config.stages.grpo and config.stages.grpo.validation):
+                    raise InputError("arms are compared on `stages.grpo.validation`, and it has none")
+            except InputError as error:
+                raise InputError(f"arm {arm}: {error}") from None
+            trials.append(Trial(arm, seed, config, raw, out / file_name(arm) / f"seed-{seed}"))
+    return trials
+
+
+def design_warnings(trials: Sequence[Trial]) -> list[str]:
+    terms = [
+        sdar for t in trials if t.config.stages.grpo and (sdar := t.config.stages.grpo.sdar) and sdar.is_used
+    ]
+    warnings = []
+    if terms and all(sdar.beta for sdar in terms):
+        warnings.append("Arm B is missing: with no ungated arm (beta 0), nothing can be said about the gate.")
+    if len({trial.seed for trial in trials}) < 2:
+        warnings.append("One seed gives no interval, so no arms can be told apart.")
+    return warnings

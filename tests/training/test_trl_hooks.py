@@ -1,0 +1,39 @@
+"""The private parts of TRL that `trl_hooks.py` relies on. If one fails, read TRL's change first."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+from trl import GRPOTrainer
+
+import rewardkit
+
+SIGNATURES = {
+    "_generate_and_score_completions": "inputs",
+    "_prepare_inputs": "generation_batch",
+    "_compute_loss": "model inputs",
+    "_tokenize_prompts": "prompts",
+    "_generate_single_turn": "prompt_ids images multimodal_fields num_generations",
+    "_get_per_token_logps_and_entropies": "model input_ids attention_mask logits_to_keep",
+}
+
+
+@pytest.mark.parametrize(("name", "parameters"), SIGNATURES.items())
+def test_signatures(name, parameters):
+    found = list(inspect.signature(getattr(GRPOTrainer, name)).parameters.values())[1:]
+    assert " ".join(p.name for p in found if p.default is p.empty) == parameters
+
+
+def test_the_loss_makes_one_pass_and_normalises_as_we_do():
+    source = inspect.getsource(GRPOTrainer._compute_loss)
+    assert source.count("self._get_per_token_logps_and_entropies(") == 1
+    assert 'completion_mask * inputs["tool_mask"]' in source and "self._metrics[mode]" in source
+    assert 'inputs["num_items_in_batch"].clamp(min=1.0) / self.accelerator.num_processes' in source
+    assert "self.current_gradient_accumulation_steps / self.args.steps_per_generation" in source
+
+
+def test_no_other_file_uses_them():
+    private = re.compile(rf"(?:self|trainer|super\(\))\.(?:{'|'.join(SIGNATURES)}|_metrics)\b")
+    files = (Path(rewardkit.__file__).parent / "training").rglob("*.py")
+    assert [file.name for file in files if private.search(file.read_text())] == ["trl_hooks.py"]
