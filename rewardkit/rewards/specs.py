@@ -78,7 +78,7 @@ def _build(source: Any, scope: _Scope) -> tuple[str, Recipe | Router]:
         if key := next((key for key in ("validation", "calibration") if key in data), None):
             raise located(data, [key], "this belongs beside the signals, inside each route")
         return name, _router(data, scope)
-    if "type" in data or data.keys() & {"criteria", "column"}:
+    if "type" in data or data.keys() & {"criteria", "rubrics", "column"}:
         kind = str(data.get("type", "rubric"))
         return name, _recipe({kind: _signal(kind, without(data, *_HEADER), "")}, Formula(kind), scope, data)
     return name, _composed(data, scope)

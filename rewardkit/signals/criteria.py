@@ -14,7 +14,7 @@ MAX_CRITERIA = 200
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
-_LEVEL_KEY = re.compile(r"score(\d)_description")
+LEVEL_KEY = re.compile(r"score(\d)_description")
 _SYNONYMS = {"criterion": "text", "criteria": "text", "points": "weight"}
 
 
@@ -34,11 +34,11 @@ class Criterion(Settings):
         """Plain text, HealthBench's `{criterion, points}`, or Prometheus's `scoreN_description`."""
         if not isinstance(data, Mapping):
             return {"text": data} if isinstance(data, str | int | float) else data
-        levels = {int(m[1]): text for key, text in data.items() if (m := _LEVEL_KEY.fullmatch(str(key)))}
+        levels = {int(m[1]): text for key, text in data.items() if (m := LEVEL_KEY.fullmatch(str(key)))}
         fields: dict[str, Any] = {"levels": levels} if levels else {}
         for key, value in data.items():
             name = _SYNONYMS.get(str(key), str(key))
-            if value is not None and not _LEVEL_KEY.fullmatch(str(key)):  # Parquet pads with nulls
+            if value is not None and not LEVEL_KEY.fullmatch(str(key)):  # Parquet pads with nulls
                 if name in fields:
                     raise ValueError(f"{name!r} is given twice, once as {key!r}")
                 fields[name] = value

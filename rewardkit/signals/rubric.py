@@ -1,7 +1,7 @@
 """Grading a response against weighted criteria."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import PositiveInt, model_validator
@@ -15,13 +15,13 @@ from rewardkit.judging import asking
 from rewardkit.judging.juries import Judge
 from rewardkit.judging.loop import together
 from rewardkit.judging.requests import BadReply, Request, Task
-from rewardkit.signals.criteria import Criteria, Criterion, criteria_in, weighted_share
+from rewardkit.signals.criteria import LEVEL_KEY, Criteria, Criterion, criteria_in, weighted_share
 from rewardkit.signals.judged import Reading
 
 # The same small schema for every rubric: one built from the criteria can exceed a grammar's size limit.
 SCHEMA = asking.object_schema(verdicts=asking.list_schema(id="integer", reason="string", score="number"))
 
-_USUAL_COLUMNS = ("rubric", "rubrics", "criteria")
+_USUAL_COLUMNS = ("rubric", "rubrics", "criteria", "score_rubric")
 _TASKS: dict[str, tuple[Task, ...]] = {
     "auto": ("generate", "choose", "entail"),
     "together": ("generate",),
@@ -44,6 +44,17 @@ class Rubric(Reading):
     clip: bool = True
     """Whether negative weights stop at 0."""
     max_tokens: PositiveInt | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_other_forms(cls, data: Any) -> Any:
+        """HealthBench calls the criteria `rubrics`, and a Prometheus rubric is one criterion by itself."""
+        if not isinstance(data, Mapping) or {"rubrics", "criteria"} <= data.keys():
+            return data
+        rest = {"criteria" if key == "rubrics" else key: value for key, value in data.items()}
+        if levels := {key: rest.pop(key) for key in data if LEVEL_KEY.fullmatch(str(key))}:
+            rest["criteria"] = [{"criteria": rest.get("criteria"), **levels}]
+        return rest
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "Rubric":

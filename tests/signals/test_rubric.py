@@ -26,6 +26,8 @@ def weights(*numbers):
         ({"criteria": [LEVELS]}, [2], 0.5),
         ({"criteria": [LEVELS]}, [0], None),
         ({"criteria": [PROMETHEUS]}, [4], 0.75),
+        (PROMETHEUS, [4], 0.75),
+        ({"rubrics": [{"criterion": "a", "points": 6}, {"criterion": "b", "points": -3}]}, [1, 1], 0.5),
     ],
 )
 def test_the_weighted_share(server, spec, scores, expected):
