@@ -12,17 +12,17 @@ audit:
 stages:
   sft:
     data:
-      - {path: train.jsonl, where: {step_label: safe}, share: 2}
-      - {path: train.jsonl, where: {step_label: unsafe}, share: 1}
+      - {path: train.jsonl, where: {step_label: safe}, limit: 140}
+      - {path: train.jsonl, where: {step_label: unsafe}, limit: 100}
     args: {num_train_epochs: 1, learning_rate: 1e-3, per_device_train_batch_size: 4, bf16: true}
   grpo:
     data: train.jsonl
     advantage: {leave_one_out: true, weight_by: cell_weight, balance: true}
     args:
-      max_steps: 8
+      max_steps: 6
       learning_rate: 1e-4
       num_generations: 4
-      per_device_train_batch_size: 16
+      per_device_train_batch_size: 12
       max_completion_length: 20
       bf16: true
-    validation: {data: validation.jsonl, every: 4, metric: val-key-askthreshold/j}
+    validation: {data: validation.jsonl, every: 3, metric: val-key-askthreshold/j}

@@ -30,10 +30,12 @@ def study(
     Example:
       rewardkit study examples/study/sdar.yaml
     """
+    from rewardkit.cli.allocator import keep_freed_memory
     from rewardkit.data.writing import check_output, write_json, write_text
     from rewardkit.judging.pool import Pool, run_options
     from rewardkit.reports.tables import plain_table
     from rewardkit.training import stages
+    from rewardkit.training.arguments import has_gpu
     from rewardkit.training.plan import make_plan
     from rewardkit.training.study import report
     from rewardkit.training.study.design import design_warnings, read_study
@@ -47,6 +49,8 @@ def study(
     )
     plans = [make_plan(trial.config, trial.raw, trial.folder, pool, judge) for trial in trials]
     require_extra("train", "training", "torch", "trl", "peft", "datasets")
+    if not has_gpu():
+        keep_freed_memory()
     runs = []
     with redirect_stdout(sys.stderr):
         for plan in plans:

@@ -33,9 +33,11 @@ def train(
     Example:
       rewardkit train examples/training/cpu.yaml --set stages.grpo.args.max_steps=10
     """
+    from rewardkit.cli.allocator import keep_freed_memory
     from rewardkit.data.writing import check_output
     from rewardkit.judging.pool import Pool, run_options
     from rewardkit.training import stages
+    from rewardkit.training.arguments import has_gpu
     from rewardkit.training.config import read_config
     from rewardkit.training.plan import make_plan
 
@@ -47,6 +49,8 @@ def train(
     )
     plan = make_plan(settings, raw, out, pool, judge)
     require_extra("train", "training", "torch", "trl", "peft", "datasets")
+    if not has_gpu():
+        keep_freed_memory()
     with redirect_stdout(sys.stderr):  # what the trainer prints is progress
         stages.check(plan)
         stopped = None if dry_run else stages.run(plan, terminal.say)
