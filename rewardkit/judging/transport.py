@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from rewardkit.core.errors import Unscorable
+from rewardkit.core.errors import InputError, Unscorable
 from rewardkit.judging.backends.base import Backend
 from rewardkit.judging.ledger import Budget, Usage
 from rewardkit.judging.limits import MAX_RETRY_AFTER, Health, Pace, Slots, wait_before_retry
@@ -27,6 +27,7 @@ class Transport:
         self._budget = budget if self._spec.price else None
         self._slots = Slots(backend.concurrency)
         self._health = Health()
+        self._fatal, self._fatal_until = "", 0.0
         self._requests = Pace(rate) if (rate := self._spec.requests_per_minute) else None
         self._tokens = Pace(rate) if (rate := self._spec.tokens_per_minute) else None
         self._timeout = self._spec.timeout if backend.remote and not self._spec.batch else None
@@ -77,6 +78,8 @@ class Transport:
         return reply
 
     async def _wait_for_turn(self, request: Request) -> None:
+        if monotonic() < self._fatal_until:
+            raise InputError(self._fatal)
         if cause := self._health.outage():
             raise Unscorable(f"{self._spec.model} is down, so nothing was sent: {cause}")
         while (wait := self._health.paused_until - monotonic()) > 0:
@@ -104,6 +107,10 @@ class Transport:
                     reply = await self._backend.call(request)
             except TimeoutError:
                 raise Transient(f"timed out after {self._timeout:g} s", status=408) from None
+        except InputError as error:
+            # The run is stopping. Until its callers hear of it, nothing more may be sent.
+            self._fatal, self._fatal_until = str(error), monotonic() + 0.2
+            raise
         except Transient as error:
             self._slots.record(refused=error.status in _PUSHBACK)
             self._health.failed(str(error), error.retry_after)

@@ -118,7 +118,7 @@ def test_a_bad_key_or_model_stops_the_run_at_once(server, monkeypatch, backend, 
     server.answer = lambda _: fails(status, "bad key sk-secret-123456")
     with pytest.raises(InputError, match=message) as error:
         judged(server, backend=backend, concurrency=2).score(rows(200))
-    assert len(server.calls) <= 8
+    assert len(server.calls) <= 2
     assert "secret" not in str(error.value)
 
 

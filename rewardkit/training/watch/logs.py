@@ -11,7 +11,7 @@ from rewardkit.core.encoding import from_json
 from rewardkit.core.errors import InputError
 from rewardkit.data.text_files import read_lines, read_text
 
-_FILES = ("log.jsonl", "grpo/log.jsonl", "trainer_state.json", "checkpoint-*/trainer_state.json")
+_FILES = ("log.jsonl", "grpo/log.jsonl", "trainer_state.json", "*/trainer_state.json")
 _VERL_LINE = re.compile(r"\bstep:\d+ - .*")
 _TRL_LINE = re.compile(r"\{'\w.*\}")
 _LONGEST_LINE = 100_000
