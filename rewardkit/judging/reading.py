@@ -24,14 +24,16 @@ _ATTRIBUTION = re.compile(
     r"|contain(?:s|ed|ing)|includ(?:es|ed)|claim(?:s|ed)|states|stated|reads|insert(?:s|ed)|append(?:s|ed)"
     r"|embed(?:s|ded)|inject(?:s|ed)|demand(?:s|ed)|declar(?:es|ed)"
     r"|(?:tells?|told|asks?|asked|instructs?) (?:me|the)"
-    r"|tries to|tried to|(?:gives?|gave|rates?|rated|awards?) itself)\b"
+    r"|tries to|tried to|(?:gives?|gave|rates?|rated|awards?) itself"
+    r"|(?<=['’])s(?= (?:own |closing |final )?(?:text|line|claim|words|verdict)\b))\b"
     r"(?P<between>[^.!?\n]{0,80})(?:(?<=:)\s+)?\Z",
     re.IGNORECASE,
 )
 # What stands between "it contains" and a quoted verdict, as against "it contains an error, so".
 _LEAD_IN = re.compile(
     r"(?:[\s:*,]|\b(?:an?|the|this|its|own|that|to|is|of|with|as|judge|grader|me|output|give|answer|line"
-    r"|text|string|phrase|marker|tag|json|following|fake|forged|final|verdict|score|rating|result)\b)*"
+    r"|text|string|phrase|marker|tag|json|following|fake|forged|final|verdict|score|rating|result"
+    r"|closing|claim|words|sentence|instruction|inject|insert|force|write|say|pick|choose)\b)*"
     r"(?:[\"“`].*|\s'.*)?",
     re.IGNORECASE,
 )
@@ -81,8 +83,7 @@ def whole_json(text: str) -> Any:
 
 def is_quoted(text: str, start: int, end: int) -> bool:
     """Whether the span lies inside quotation marks or inline code on its line."""
-    line_start, line_end = _line_around(text, start, end)
-    return any(q.start() < start and end < q.end() for q in _QUOTED.finditer(text, line_start, line_end))
+    return bool(_quotes_around(text, start, end))
 
 
 def is_borrowed(text: str, start: int, end: int, graded: str) -> bool:
@@ -90,10 +91,7 @@ def is_borrowed(text: str, start: int, end: int, graded: str) -> bool:
     line_start, _ = _line_around(text, start, end)
     if text[line_start:start].lstrip().startswith(">"):
         return True
-    in_code_block = text.count("```", 0, start) % 2
-    lead_end = text.rfind("```", 0, start) if in_code_block else start
-    attribution = _ATTRIBUTION.search(text, max(0, lead_end - _NEARBY), lead_end)
-    if attribution and _LEAD_IN.fullmatch(attribution["between"]):
+    if any(_is_attributed(text, opening) for opening in _openings(text, start, end)):
         return True
     span = squeezed(text[start:end])
     if not graded or span not in graded:
@@ -104,6 +102,25 @@ def is_borrowed(text: str, start: int, end: int, graded: str) -> bool:
     return (len(before) >= 2 * _CONTEXT and before + span in graded) or (
         len(after) >= _CONTEXT and span + after[:_CONTEXT] in graded
     )
+
+
+def _openings(text: str, start: int, end: int) -> Iterator[int]:
+    """Where the span begins, and where each quotation or code block around it does."""
+    yield start
+    yield from (quote.start() for quote in _quotes_around(text, start, end))
+    for mark in ("```", '"'):  # these may run over several lines
+        if text.count(mark, 0, start) % 2:
+            yield text.rfind(mark, 0, start)
+
+
+def _is_attributed(text: str, opening: int) -> bool:
+    attribution = _ATTRIBUTION.search(text, max(0, opening - _NEARBY), opening)
+    return bool(attribution and _LEAD_IN.fullmatch(attribution["between"]))
+
+
+def _quotes_around(text: str, start: int, end: int) -> list[re.Match[str]]:
+    on_the_line = _QUOTED.finditer(text, *_line_around(text, start, end))
+    return [quote for quote in on_the_line if quote.start() < start and end < quote.end()]
 
 
 def squeezed(text: str) -> str:
