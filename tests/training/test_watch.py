@@ -59,6 +59,7 @@ def test_every_log_format_reads_alike(cli, tmp_path):
     rows = [{"step": step, "loss": 0.5, "grad_norm": norm} for step, norm in enumerate(norms, 1)]
     logs = {
         "trainer_state.json": json.dumps({"log_history": rows}, indent=2),
+        "history.json": json.dumps(rows, indent=2),
         "ours.jsonl": "".join(json.dumps(row) + "\n" for row in rows) + '{"step": 9, "lo',
         "trl.txt": "Loading\n"
         + "".join(f" 5%|#| {{'loss': '0.5', 'grad_norm': {norm}}}\n" for norm in norms),

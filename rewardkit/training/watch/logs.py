@@ -39,11 +39,12 @@ def read_log(path: Path) -> Steps:
 
 def _entries(path: Path) -> Iterator[Mapping[str, Any]]:
     if path.suffix == ".json":
-        with suppress(KeyError, TypeError):
-            text = read_text(path, 2**30)
-            with suppress(ValueError):
-                yield from (entry for entry in from_json(text)["log_history"] if isinstance(entry, dict))
-                return
+        text = read_text(path, 2**30)
+        with suppress(ValueError, KeyError, TypeError):
+            state = from_json(text)
+            history = state if isinstance(state, list) else state["log_history"]
+            yield from (entry for entry in history if isinstance(entry, dict))
+            return
     for line in read_lines(path):
         # Other output, and a last line that is still being written, are passed over.
         with suppress(ValueError, SyntaxError, RecursionError):
