@@ -72,7 +72,7 @@ def cost(
     labels = {
         "one_run": f"one run, {_text(run_hours, '{:,.1f}')} hours"
         + f", ${judge_cost:,.2f} for the judge" * bool(judge_cost),
-        "all_runs": f"{arms} arms x {seeds} seeds",
+        "all_runs": f"{arms} arm{'s' * (arms > 1)} x {seeds} seed{'s' * (seeds > 1)}",
         "with_overhead": f"with {extra.high:.0%} for false starts",
         "idle": f"{idle_hours:g} idle hours",
         "total": "total",
