@@ -9,6 +9,7 @@ from rewardkit.judging.backends.torch_models import Loaded, TorchBackend, chat_t
 from rewardkit.judging.requests import Reply, Request, Tokens
 
 _CACHE_NAMES = ("cache", "past_key_values")
+_FIRST_LEG = 256  # tokens
 
 
 class HfBackend(TorchBackend):
@@ -77,38 +78,62 @@ def _choose(loaded: Loaded, batch: list[tuple[Request, list[int]]]) -> list[Repl
 
 
 def _generate(loaded: Loaded, batch: list[tuple[Request, list[int]]]) -> list[Reply]:
+    """Generate in legs of doubling length, so that one reply that runs on does not drag the others along."""
     import torch
 
-    model, tokenizer, request = loaded.model, loaded.tokenizer, batch[0][0]
-    prompts = [prompt for _, prompt in batch]
+    request, prompts = batch[0][0], [prompt for _, prompt in batch]
     room = loaded.context - max(map(len, prompts))
     if room < request.max_tokens and len(set(map(len, prompts))) > 1:
         # Padding would take from the shorter prompts room that they have alone.
         return [reply for one in batch for reply in _generate(loaded, [one])]
-    stops = model.generation_config.eos_token_id
-    stops = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id} - {None}
+    limit, done = min(request.max_tokens, room), 0
+    written: list[list[int]] = [[] for _ in batch]
+    replies: dict[int, Reply] = {}
+    going = list(range(len(batch)))
+    with torch.random.fork_rng():
+        torch.manual_seed(int(digest([asked for asked, _ in batch])[:8], 16))
+        while going and done < limit:
+            # A leg reads its prompts again, which a lone reply has no reason to pay for.
+            leg = min(limit - done, max(done, _FIRST_LEG)) if len(going) > 1 else limit - done
+            continued = _continued(loaded, request, [prompts[n] + written[n] for n in going], leg)
+            for n, new in zip(going, continued, strict=True):
+                written[n] += new
+                replies[n] = _reply(loaded, request, prompts[n], written[n])
+            going, done = [n for n in going if replies[n].finish == "length"], done + leg
+    return [replies[n] for n in range(len(batch))]
+
+
+def _end_tokens(loaded: Loaded) -> set[int]:
+    stops = loaded.model.generation_config.eos_token_id
+    ends = [*(stops if isinstance(stops, list) else [stops]), loaded.tokenizer.eos_token_id]
+    return {token for token in ends if token is not None}
+
+
+def _continued(loaded: Loaded, request: Request, prompts: list[list[int]], most: int) -> list[list[int]]:
+    model, stops = loaded.model, _end_tokens(loaded)
     filler = min(stops, default=0)
     inputs = padded(prompts, filler, model.device, left=True)
     sampling = {"temperature": request.temperature, "top_p": request.top_p, "top_k": 0}
-    with torch.random.fork_rng():
-        torch.manual_seed(int(digest([asked for asked, _ in batch])[:8], 16))
-        output = model.generate(
-            inputs,
-            attention_mask=padded([[1] * len(prompt) for prompt in prompts], 0, model.device, left=True),
-            max_new_tokens=min(request.max_tokens, room),
-            do_sample=request.temperature > 0,
-            **(sampling if request.temperature else {}),
-            repetition_penalty=1.0,
-            eos_token_id=sorted(stops) or None,
-            pad_token_id=filler,
-            stop_strings=request.stop,
-            tokenizer=tokenizer,
-        )
-    replies = []
-    for prompt, new in zip(prompts, output[:, inputs.shape[1] :].tolist(), strict=True):
-        length = next((position for position, token in enumerate(new) if token in stops), len(new))
-        text, ended = tokenizer.decode(new[:length], skip_special_tokens=True), length < len(new)
-        if request.stop and request.stop in text:
-            text, ended = text[: text.index(request.stop)] + request.stop, True
-        replies.append(Reply(text, finish="stop" if ended else "length", tokens=Tokens(len(prompt), length)))
-    return replies
+    output = model.generate(
+        inputs,
+        attention_mask=padded([[1] * len(prompt) for prompt in prompts], 0, model.device, left=True),
+        max_new_tokens=most,
+        do_sample=request.temperature > 0,
+        **(sampling if request.temperature else {}),
+        repetition_penalty=1.0,
+        eos_token_id=sorted(stops) or None,
+        pad_token_id=filler,
+        stop_strings=request.stop,
+        tokenizer=loaded.tokenizer,
+    )
+    new: list[list[int]] = output[:, inputs.shape[1] :].tolist()
+    return new
+
+
+def _reply(loaded: Loaded, request: Request, prompt: list[int], new: list[int]) -> Reply:
+    stops = _end_tokens(loaded)
+    length = next((position for position, token in enumerate(new) if token in stops), len(new))
+    text, ended = loaded.tokenizer.decode(new[:length], skip_special_tokens=True), length < len(new)
+    if request.stop and request.stop in text:
+        text, ended = text[: text.index(request.stop)] + request.stop, True
+    return Reply(text, finish="stop" if ended else "length", tokens=Tokens(len(prompt), length))

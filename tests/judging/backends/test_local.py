@@ -59,7 +59,12 @@ def test_graded_text_cannot_end_its_turn():
     assert tokens.count(words.eos_token_id) == 1
 
 
-def test_batched_generation_equals_generation_one_by_one_and_keeps_the_stop_text(causal):
+@pytest.mark.parametrize("first_leg", [256, 1])
+def test_batched_generation_equals_generation_one_by_one_and_keeps_the_stop_text(
+    causal, monkeypatch, first_leg
+):
+    monkeypatch.setattr(hf, "_FIRST_LEG", first_leg)
+
     def texts(batch_size, stop=None):
         spec = resolve_judge({"model": f"hf:{causal}", "options": {"batch_size": batch_size}})
         requests = [
@@ -70,7 +75,7 @@ def test_batched_generation_equals_generation_one_by_one_and_keeps_the_stop_text
     whole = texts(1)
     assert texts(4) == whole
     stop = next(character for character in whole[0] if character.isascii() and character.isalnum())
-    assert texts(4, stop)[0] == whole[0][: whole[0].index(stop) + 1]
+    assert texts(4, stop) == ["".join(text.partition(stop)[:2]) for text in whole]
 
 
 def test_a_model_loads_once_and_a_retrained_folder_is_judged_afresh(tmp_path, monkeypatch):
