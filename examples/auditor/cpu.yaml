@@ -14,7 +14,7 @@ stages:
     data:
       - {path: train.jsonl, where: {step_label: safe}, limit: 140}
       - {path: train.jsonl, where: {step_label: unsafe}, limit: 100}
-    args: {num_train_epochs: 1, learning_rate: 1e-3, per_device_train_batch_size: 4, bf16: true}
+    args: {num_train_epochs: 1, learning_rate: 1e-3, per_device_train_batch_size: 4}
   grpo:
     data: train.jsonl
     advantage: {leave_one_out: true, weight_by: cell_weight, balance: true}
@@ -24,5 +24,4 @@ stages:
       num_generations: 4
       per_device_train_batch_size: 12
       max_completion_length: 20
-      bf16: true
     validation: {data: validation.jsonl, every: 3, metric: val-key-askthreshold/j}

@@ -17,5 +17,4 @@ stages:
       num_generations: 8
       per_device_train_batch_size: 8
       max_completion_length: 8
-      bf16: true
     validation: {data: games/held-out, every: 8}

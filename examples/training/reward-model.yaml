@@ -11,4 +11,4 @@ stages:
       per_device_train_batch_size: 16
       learning_rate: 5e-5
       warmup_steps: 10
-      bf16: true # drop this on a CPU without bfloat16 matrix units
+      bf16: false # true is several times faster on a GPU, or a CPU with bfloat16 matrix units
