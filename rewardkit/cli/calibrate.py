@@ -67,7 +67,7 @@ def calibrate(
       rewardkit calibrate labels.csv --human 'annotator*' --reward my-rubric.yaml
     """
     from rewardkit.data.writing import check_output, write_json, write_text
-    from rewardkit.judging.pool import Pool, run_options
+    from rewardkit.judging.pool import Pool
     from rewardkit.reports import calibrations
     from rewardkit.rewards.loading import load_into
     from rewardkit.validation.calibration import labels, sheets, study, verdicts
@@ -76,11 +76,7 @@ def calibrate(
         raise InputError("--signal, --judge and --base-url are for use with --reward")
     if kind and kind not in _KINDS:
         raise InputError(f"--kind: {unknown_name('kind', kind, _KINDS)}")
-    pool = Pool(
-        run_options(
-            base_url=base_url, concurrency=concurrency, max_cost=max_cost, cache=not no_cache, dry_run=dry_run
-        )
-    )
+    pool = Pool(flags.run_options(base_url, concurrency, max_cost, no_cache, dry_run=dry_run))
     check_output(out, folder=True)
     for name in (_REPORT, _FIGURES):
         check_output(out / name, [data, *(recorded or ())])

@@ -34,7 +34,7 @@ def evaluate(
         Option(
             "--reward",
             metavar="REWARD",
-            help="The reward to test on a judge benchmark, or to grade `rubric` by.",
+            help="The reward to test on a judge benchmark or email-trust, or to grade `rubric` by.",
         ),
     ] = None,
     baseline: Annotated[
@@ -66,6 +66,9 @@ def evaluate(
         ),
     ] = None,
     max_turns: Annotated[int | None, Option(min=1, metavar="N", help="episodes: default 15.")] = None,
+    annotations: Annotated[
+        str | None, Option(metavar="FILE", help="email-trust: annotators' scores, for kappa.")
+    ] = None,
     model_base_url: flags.ModelBaseUrl = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
@@ -93,7 +96,7 @@ def evaluate(
     from rewardkit.evals.running import weak_judge_note
     from rewardkit.evals.runs import write_run
     from rewardkit.judging.policies import resolve_policy
-    from rewardkit.judging.pool import Pool, default_judge, run_options
+    from rewardkit.judging.pool import Pool, default_judge
     from rewardkit.judging.specs import resolve_judge
 
     run_benchmark = BENCHMARKS.get(benchmark)
@@ -105,14 +108,7 @@ def evaluate(
         raise InputError("--prompts, --max-tokens and --model-base-url are for use with --model")
     out = out or Path("runs", benchmark)
     check_output(out, folder=True)
-    options = run_options(
-        base_url=base_url,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        cache=not no_cache,
-        batch=batch,
-        dry_run=dry_run,
-    )
+    options = flags.run_options(base_url, concurrency, max_cost, no_cache, batch=batch, dry_run=dry_run)
     job = Job(
         Pool(options),
         resolve_judge(judge) if judge else default_judge(),
@@ -131,6 +127,7 @@ def evaluate(
         history=history,
         threshold=threshold,
         max_turns=max_turns,
+        annotations=annotations,
         judge_was_named=bool(judge),
     )
     runs = []

@@ -1,8 +1,12 @@
 """Flags that mean the same in every command."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from rewardkit.judging.pool import RunOptions
 
 RewardName = Annotated[str, Argument(metavar="REWARD", help="A preset, a signal's name or a YAML file.")]
 DataPath = Annotated[
@@ -29,6 +33,22 @@ ModelBaseUrl = Annotated[
     str | None, Option(metavar="URL", help="The server of --model, if it is not --base-url.")
 ]
 Overrides = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the training config.")
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the config.")
 ]
 CheckOnly = Annotated[bool, Option("--dry-run", help="Check the config, data and reward; train nothing.")]
+RunFolder = Annotated[Path | None, Option(metavar="DIR", help="Default: runs/NAME.")]
+
+
+def run_options(
+    base_url: str | None,
+    concurrency: int | None,
+    max_cost: float | None,
+    no_cache: bool,
+    *,
+    batch: bool = False,
+    dry_run: bool = False,
+) -> "RunOptions":
+    from rewardkit.judging import pool
+
+    limits = {"concurrency": concurrency, "max_cost": max_cost}
+    return pool.run_options(base_url=base_url, **limits, cache=not no_cache, batch=batch, dry_run=dry_run)

@@ -32,25 +32,17 @@ def score(
     Example:
       rewardkit score my-rubric.yaml replies.csv --out scores.jsonl
     """
-    from rewardkit.data.tables import read_samples
     from rewardkit.data.writing import check_output, table_writer
-    from rewardkit.judging.pool import Pool, run_options
+    from rewardkit.judging.pool import Pool
     from rewardkit.rewards.loading import load_into
     from rewardkit.stats.intervals import mean_interval
 
-    options = run_options(
-        base_url=base_url,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        cache=not no_cache,
-        batch=batch,
-        dry_run=dry_run,
-    )
+    options = flags.run_options(base_url, concurrency, max_cost, no_cache, batch=batch, dry_run=dry_run)
     loaded = load_into(Pool(options), reward, judge)
     if out:
         check_output(out, [data, reward, judge or reward])
         write = table_writer(out)
-    samples = list(read_samples(data))
+    samples = list(loaded._samples(data))
     loaded._check(samples)  # so that a bad row is the only message
     with terminal.progress("Scoring", len(samples)) as advance:
         scores = loaded.score(samples, progress=advance)

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from rewardkit.cli import flags, terminal
 from rewardkit.core.errors import require_extra
@@ -14,7 +14,7 @@ from rewardkit.core.errors import require_extra
 
 def study(
     config: Annotated[Path, Argument(metavar="CONFIG", help="A YAML file; see examples/study.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="Default: runs/NAME.")] = None,
+    out: flags.RunFolder = None,
     overrides: flags.Overrides = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
@@ -32,7 +32,7 @@ def study(
     """
     from rewardkit.cli.allocator import keep_freed_memory
     from rewardkit.data.writing import check_output, write_json, write_text
-    from rewardkit.judging.pool import Pool, run_options
+    from rewardkit.judging.pool import Pool
     from rewardkit.reports.tables import plain_table
     from rewardkit.training import stages
     from rewardkit.training.arguments import has_gpu
@@ -44,9 +44,7 @@ def study(
     out = out or Path("runs", config.stem)
     check_output(out, folder=True)
     trials = read_study(config, out, overrides or ())
-    pool = Pool(
-        run_options(base_url=base_url, concurrency=concurrency, max_cost=max_cost, cache=not no_cache)
-    )
+    pool = Pool(flags.run_options(base_url, concurrency, max_cost, no_cache))
     plans = [make_plan(trial.config, trial.raw, trial.folder, pool, judge) for trial in trials]
     require_extra("train", "training", "torch", "trl", "peft", "datasets")
     if not has_gpu():

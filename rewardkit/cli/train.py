@@ -35,7 +35,7 @@ def train(
     """
     from rewardkit.cli.allocator import keep_freed_memory
     from rewardkit.data.writing import check_output
-    from rewardkit.judging.pool import Pool, run_options
+    from rewardkit.judging.pool import Pool
     from rewardkit.training import stages
     from rewardkit.training.arguments import has_gpu
     from rewardkit.training.config import read_config
@@ -44,9 +44,7 @@ def train(
     settings, raw = read_config(config, overrides or ())
     out = out or settings.out or Path("runs", config.stem)
     check_output(out, folder=True)
-    pool = Pool(
-        run_options(base_url=base_url, concurrency=concurrency, max_cost=max_cost, cache=not no_cache)
-    )
+    pool = Pool(flags.run_options(base_url, concurrency, max_cost, no_cache))
     plan = make_plan(settings, raw, out, pool, judge)
     require_extra("train", "training", "torch", "trl", "peft", "datasets")
     if not has_gpu():

@@ -55,7 +55,7 @@ def validate(
     """
     from rewardkit.data.writing import check_output, file_name, write_json, write_text
     from rewardkit.judging.policies import resolve_policy
-    from rewardkit.judging.pool import Pool, run_options
+    from rewardkit.judging.pool import Pool
     from rewardkit.reports import audits
     from rewardkit.rewards.loading import load_into
     from rewardkit.validation import audit, rows, sampling
@@ -63,11 +63,7 @@ def validate(
 
     if not model and (group_size or max_tokens or model_base_url):
         raise InputError("--group-size, --max-tokens and --model-base-url are for use with --model")
-    pool = Pool(
-        run_options(
-            base_url=base_url, concurrency=concurrency, max_cost=max_cost, cache=not no_cache, dry_run=dry_run
-        )
-    )
+    pool = Pool(flags.run_options(base_url, concurrency, max_cost, no_cache, dry_run=dry_run))
     policy = resolve_policy(model, model_base_url) if model else None
     loaded = load_into(pool, reward, judge, policy)
     plan = audit.Plan(loaded, terminal.progress, candidates(formula or ()), probes, rescore)

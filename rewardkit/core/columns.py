@@ -38,6 +38,11 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
+def as_id(value: object) -> str:
+    """A name or id as text. A table may have turned 81 into 81.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def as_number(value: object) -> float:
     """A finite number from a number or from text such as `" 3"`, `"0.5"` or `"0,5"`."""
     if isinstance(value, str):

@@ -23,6 +23,8 @@ class Sample:
     fields: Mapping[str, Any] = field(default_factory=dict)
     source: str = ""
     """Where the row came from, for messages: `"rows.jsonl, line 3"`."""
+    answered: bool = True
+    """False if the row had no response at all, as against an empty one."""
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any], source: str = "", *, answered: bool = True) -> "Sample":
@@ -32,7 +34,8 @@ class Sample:
             prompt, response = _exchange(fields, answered)
         except InputError as error:
             raise InputError(f"{source}: {error}" if source else str(error)) from None
-        return cls(prompt, response, cell(fields, "id"), cell(fields, "group"), fields, source)
+        name, group = cell(fields, "id"), cell(fields, "group")
+        return cls(prompt, response or "", name, group, fields, source, response is not None)
 
     @property
     def text(self) -> str:
@@ -79,7 +82,7 @@ def _with_verl_fields(row: Mapping[str, Any]) -> Mapping[str, Any]:
     return lifted | {key: value for key, value in row.items() if key not in lifted or not is_blank(value)}
 
 
-def _exchange(row: Mapping[str, Any], answered: bool) -> tuple[Content, Content]:
+def _exchange(row: Mapping[str, Any], answered: bool) -> tuple[Content, Content | None]:
     prompt_key = next(filter(None, (find_column(row, name) for name in _PROMPT_NAMES)), None)
     response_key = find_column(row, "response") or _response_alias(row)
     chat_key = None if prompt_key and response_key else find_column(row, "messages")
@@ -91,7 +94,7 @@ def _exchange(row: Mapping[str, Any], answered: bool) -> tuple[Content, Content]
         return chat[:-1], chat[-1:]
     if answered:
         raise InputError(f"no 'response' column, nor 'messages' that end with an answer ({_columns(row)})")
-    return prompt, ""
+    return prompt, None
 
 
 def _response_alias(row: Mapping[str, Any]) -> str | None:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,6 +19,9 @@ class Settings(BaseModel):
 
 class Signal(Settings):
     """One measurable property of a response. Its fields are its options in a spec."""
+
+    needs_response: ClassVar[bool] = True
+    """False if it can also read a row that has no response column."""
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -57,6 +57,25 @@ def read_value(text: str, origin: Path | str) -> Any:
     return root and _Builder(Path(origin)).value(root, 0)
 
 
+def override_in(raw: dict[str, Any], override: str) -> None:
+    """Apply one `--set KEY=VALUE`."""
+    dotted, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as seed=1, not {override!r}")
+    place: Any = raw
+    *parents, last = dotted.strip().split(".")
+    try:
+        for key in parents:
+            if isinstance(place, dict) and place.get(key) is None:
+                place[key] = {}
+            place = place[int(key) if isinstance(place, list) else key]
+        place[int(last) if isinstance(place, list) else last] = read_value(text, f"--set {dotted}")
+    except InputError:
+        raise
+    except (TypeError, ValueError, IndexError):
+        raise InputError(f"--set {dotted}: the config has no such place; list items count from 0") from None
+
+
 def without(data: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
     if isinstance(data, Section):
         return data.without(*keys)

@@ -39,11 +39,20 @@ def read_rows(path: str | PathLike[str]) -> Iterator[Row]:
         raise InputError(f"{path}: the file has no rows")
 
 
+def rows_of(table: Table) -> Iterator[Row]:
+    """Rows from a path, a pandas or `datasets` table, or any iterable of mappings."""
+    for sample in _entries(table):
+        yield Row(sample.source, dict(sample.fields)) if isinstance(sample, Sample) else sample
+
+
 def read_samples(table: Table, *, answered: bool = True) -> Iterator[Sample]:
-    """Samples from a path, a pandas or `datasets` table, or any iterable of rows."""
+    for row in _entries(table):
+        yield row if isinstance(row, Sample) else Sample.from_row(row.cells, row.source, answered=answered)
+
+
+def _entries(table: Table) -> Iterator[Row | Sample]:
     if isinstance(table, str | PathLike):
-        for source, cells in read_rows(table):
-            yield Sample.from_row(cells, source, answered=answered)
+        yield from read_rows(table)
         return
     if isinstance(table, Mapping | Sample):
         raise InputError("expected a list of rows, not one row: put it in [brackets]")
@@ -51,7 +60,7 @@ def read_samples(table: Table, *, answered: bool = True) -> Iterator[Sample]:
         if isinstance(row, Sample):
             yield row
         elif isinstance(row, Mapping):
-            yield Sample.from_row(row, f"row {number}", answered=answered)
+            yield Row(f"row {number}", row if isinstance(row, dict) else dict(row))
         else:
             raise InputError(f"row {number}: expected a mapping with a 'response', not {excerpt(row)}")
 

@@ -8,6 +8,7 @@ BENCHMARKS = Registry(
         "ablationbench": "rewardkit.evals.ablationbench.runner:run",
         "agent-safety": "rewardkit.evals.agent_safety.runner:run",
         "alpaca-eval": "rewardkit.evals.policies.alpaca_eval:run",
+        "email-trust": "rewardkit.evals.trust.runner:run",
         "episodes": "rewardkit.evals.episodes.runner:run",
         "healthbench": "rewardkit.evals.policies.healthbench:run",
         "judgebench": "rewardkit.evals.judges.judgebench:run",

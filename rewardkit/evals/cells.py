@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from rewardkit.core.chat import Content, as_content
-from rewardkit.core.columns import as_number, as_structure, cell, is_blank
+from rewardkit.core.columns import as_id, as_number, as_structure, cell, is_blank
 from rewardkit.core.errors import InputError, excerpt
 from rewardkit.data.tables import Row
 
@@ -23,13 +23,12 @@ def content(row: Row, column: str) -> Content:
 
 
 def label(row: Row, column: str, default: str | None = None) -> str:
-    """A name or id as text. A table may have turned 81 into 81.0."""
     value = cell(row.cells, column)
     if is_blank(value):
         if default is None:
             raise InputError(f"{row.source}: column {column!r} is empty")
         return default
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return as_id(value)
 
 
 def one_of(row: Row, column: str, choices: Collection[str]) -> str:

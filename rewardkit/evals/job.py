@@ -22,6 +22,7 @@ _OPTIONAL = (
     "history",
     "threshold",
     "max_turns",
+    "annotations",
 )
 
 
@@ -45,6 +46,7 @@ class Job:
     history: str | None = None
     threshold: float | None = None
     max_turns: int | None = None
+    annotations: str | None = None
     judge_was_named: bool = False
     """`judge` is the user's choice and not the default, so it overrides a reward's own."""
 

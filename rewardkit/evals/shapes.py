@@ -32,6 +32,11 @@ class File(NamedTuple):
     def stem(self) -> str:
         return Path(self.path.name.removesuffix(".gz")).stem
 
+    @property
+    def is_results(self) -> bool:
+        """A run folder's items repeat its generations, and have an empty text where there was none."""
+        return self.path.name == "items.jsonl" and self.path.with_name("manifest.json").is_file()
+
     def only_row(self) -> Row:
         if len(self.rows) > 1:
             raise InputError(f"{self.rows[1].source}: {self.shape.what} should be one object")

@@ -104,7 +104,7 @@ class Engine:
                     raise Unscorable(f"{spec.model}: context overflow: {error}{hint}") from None
                 request, truncated = shorter, True
                 continue
-            reply.truncated = truncated
+            reply.truncated |= truncated
             try:
                 return read(reply), reply
             except BadReply as error:

@@ -2,7 +2,8 @@
 
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, TypeVar
 
 from rewardkit.core.errors import Unscorable
@@ -13,15 +14,20 @@ from rewardkit.judging.requests import Request, Task
 
 T = TypeVar("T")
 
+REVIEW = "review"
+"""The key of `Score.details` under which a signal lists the parts that it wants a second opinion on."""
+
 
 class Judge:
     """One model's work on one sample: what a signal talks to."""
 
-    __slots__ = ("_draw", "_engine", "truncated")
+    __slots__ = ("_draw", "_engine", "settled", "truncated")
 
     def __init__(self, engine: Engine, draw: int = 0) -> None:
         self._engine, self._draw = engine, draw
         self.truncated = False
+        self.settled: Score | None = None
+        """In a cascade, the parts that an earlier member was sure of."""
 
     @property
     def tasks(self) -> Sequence[Task]:
@@ -74,24 +80,43 @@ class Panel:
 
 @dataclass(frozen=True)
 class Cascade:
-    """The next member is asked only when a member fails or its score lies in the doubtful range."""
+    """The next member is asked only when a member fails or its score lies in the doubtful range.
+
+    A signal that asks for `REVIEW` is doubted part by part, and the next member decides only those.
+    """
 
     members: Sequence[Jury]
     doubtful: tuple[float, float]
 
     async def decide(self, grade: Grade, draw: int = 0) -> Score:
+        asked = grade
         for tier, member in enumerate(self.members, 1):
             last = tier == len(self.members)
             try:
-                score = await member.decide(grade, draw)
+                score = await member.decide(asked, draw)
             except Unscorable:
                 if last:
                     raise
                 continue
-            if last or (score.value is not None and not self.doubtful[0] <= score.value <= self.doubtful[1]):
+            if last or not (doubted := self._doubted(score)):
                 break
+            if REVIEW in score.details:
+                sure = {name: x for name, x in score.parts.items() if x is not None and name not in doubted}
+                asked = partial(_after, replace(score, parts=dict(sure)), grade)
         score.details["decided_by"] = tier
         return score
+
+    def _doubted(self, score: Score) -> set[str]:
+        low, high = self.doubtful
+        if REVIEW not in score.details:
+            return {"value"} if score.value is None or low <= score.value <= high else set()
+        unsure = (name for name, x in score.parts.items() if x is not None and low <= x <= high)
+        return {*score.details[REVIEW], *unsure}
+
+
+def _after(settled: Score, grade: Grade, judge: Judge) -> Awaitable[Score]:
+    judge.settled = judge.settled or settled
+    return grade(judge)
 
 
 def _combined(scores: list[Score], combine: Callable[[list[float]], float]) -> Score:

@@ -42,9 +42,14 @@ class Budget:
 
     def __init__(self, cap: float) -> None:
         self._cap = cap
+        self.reached = False
         self._spent = self._reserved = self._dearest = 0.0
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
+
+    def allow(self, dollars: float) -> None:
+        """Move the cap to this much more than has been spent."""
+        self._cap, self.reached = self._spent + dollars, False
 
     async def reserve(self, worst_case: float, *, trusted: bool) -> float:
         """Until a reply has shown how the server counts, an estimate that is not `trusted` goes alone."""
@@ -58,6 +63,7 @@ class Budget:
                 return amount
             if alone:
                 self._wake_next()
+                self.reached = True
                 raise Unscorable(
                     f"stopped by the cost cap of ${self._cap:g}: the next call could cost ${amount:.4f}"
                 )

@@ -18,6 +18,7 @@ from rewardkit.judging.cache import Cache, default_folder
 from rewardkit.judging.engine import Engine
 from rewardkit.judging.juries import Cascade, Jury, Panel, Single
 from rewardkit.judging.ledger import Budget, Usage
+from rewardkit.judging.requests import Task
 from rewardkit.judging.specs import (
     KEYLESS_JUDGE,
     JudgeSpec,
@@ -30,6 +31,14 @@ from rewardkit.judging.specs import (
 
 _SERVED = ("openai", "anthropic")
 _READY_PER_SLOT = 4  # samples kept in progress for each slot, so that back-offs leave no slot idle
+
+_ABILITIES = {
+    "generate": "writes text (openai:, anthropic:, vllm:, hf:)",
+    "choose": "gives token probabilities (openai:, vllm:, hf:)",
+    "entail": "checks entailment (nli:)",
+    "reward": "gives a scalar reward (rm:)",
+    "classify": "has learnt the axes (student:)",
+}
 
 
 class RunOptions(Settings):
@@ -95,6 +104,10 @@ class Pool:
     def usage(self) -> Usage:
         return replace(self._usage)
 
+    @property
+    def budget(self) -> Budget | None:
+        return self._budget
+
     def jury(self, spec: JudgeSpec) -> Jury:
         if isinstance(spec, ModelSpec):
             return Single(self.engine(spec))
@@ -102,6 +115,14 @@ class Pool:
         if isinstance(spec, PanelSpec):
             return Panel(members, statistics.median if spec.combine == "median" else statistics.fmean)
         return Cascade(members, spec.doubtful)
+
+    def able_jury(self, spec: JudgeSpec, tasks: Sequence[Task], signal: str) -> Jury:
+        """Raises `InputError` unless every member can do one of `tasks`."""
+        for model in models_of(spec):
+            if not set(tasks) & set(self.engine(model).backend.tasks):
+                wanted = ", or ".join(_ABILITIES[task] for task in tasks)
+                raise InputError(f"{model.model} cannot judge {signal!r}, which needs a judge that {wanted}")
+        return self.jury(spec)
 
     def engine(self, spec: ModelSpec) -> Engine:
         """Raises `InputError` for a missing key, extra, model or price."""

@@ -6,9 +6,10 @@ from typing import Any, Literal
 from rewardkit.core.chat import Message
 from rewardkit.core.errors import Unscorable
 
-Task = Literal["generate", "choose", "entail", "reward"]
+Task = Literal["generate", "choose", "entail", "reward", "classify"]
 """generate: write text. choose: the probability of each of `choices` as the next token.
-entail: the probability that the first message supports the second. reward: one scalar for a chat."""
+entail: the probability that the first message supports the second. reward: one scalar for a chat.
+classify: a student's verdict on every axis that it has learnt, as JSON."""
 
 
 @dataclass(slots=True)

@@ -68,6 +68,9 @@ class RemoteReward(Reward):
     def _fingerprint(self) -> str:
         return "on a server"
 
+    def _samples(self, rows: Table) -> Iterator[Sample]:
+        return read_samples(rows)
+
     def _check(self, samples: Iterable[Sample]) -> list[Any]:
         return []  # the server checks rows
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from os import PathLike
@@ -17,7 +17,7 @@ from rewardkit.judging import loop
 from rewardkit.judging.juries import Jury
 from rewardkit.judging.ledger import Usage
 from rewardkit.judging.pool import Pool
-from rewardkit.judging.specs import describe, models_of
+from rewardkit.judging.specs import describe
 from rewardkit.rewards.failures import MAX_UNSCORED
 from rewardkit.rewards.outline import Outline
 from rewardkit.rewards.recipe import Recipe, Router
@@ -27,12 +27,6 @@ Progress = Callable[[int], object]
 """Called with the number of samples that have just been finished."""
 
 _VERIFIER_BATCH = 1024
-_ABILITIES = {
-    "generate": "writes text (openai:, anthropic:, vllm:, hf:)",
-    "choose": "gives token probabilities (openai:, vllm:, hf:)",
-    "entail": "checks entailment (nli:)",
-    "reward": "gives a scalar reward (rm:)",
-}
 
 
 @dataclass(slots=True)
@@ -116,6 +110,10 @@ class Reward:
             for name in recipe.judged:
                 self._jury(recipe, name)
 
+    def _samples(self, rows: Table) -> Iterator[Sample]:
+        signals = (signal for recipe in self._plan.recipes() for signal in recipe.signals.values())
+        return read_samples(rows, answered=any(signal.needs_response for signal in signals))
+
     def _check(self, samples: Iterable[Sample]) -> list[_Job]:
         jobs = []
         for number, sample in enumerate(samples, 1):
@@ -132,7 +130,7 @@ class Reward:
         self, rows: Table, progress: Progress | None
     ) -> tuple[list[_Job], dict[tuple[Recipe, str], Jury]]:
         """All that is free: checking the rows, the verifiers, and finding which judges are needed."""
-        jobs = self._check(read_samples(rows))
+        jobs = self._check(self._samples(rows))
         by_recipe = defaultdict(list)
         for job in jobs:
             by_recipe[job.recipe].append(job)
@@ -146,12 +144,7 @@ class Reward:
         return jobs, {(recipe, name): self._jury(recipe, name) for recipe, name in needed}
 
     def _jury(self, recipe: Recipe, name: str) -> Jury:
-        usable = recipe.judged[name].usable_tasks()
-        for model in models_of(recipe.judges[name]):
-            if not set(usable) & set(self._pool.engine(model).backend.tasks):
-                wanted = ", or ".join(_ABILITIES[task] for task in usable)
-                raise InputError(f"{model.model} cannot judge {name!r}, which needs a judge that {wanted}")
-        return self._pool.jury(recipe.judges[name])
+        return self._pool.able_jury(recipe.judges[name], recipe.judged[name].usable_tasks(), name)
 
     async def _judge(
         self, jobs: list[_Job], juries: dict[tuple[Recipe, str], Jury], progress: Progress | None, draw: int

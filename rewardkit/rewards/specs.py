@@ -98,6 +98,10 @@ def _as_mapping(source: Any, folder: Path) -> tuple[str, Mapping[str, Any]]:
         return name, read_yaml(presets("rubrics")[name])
     if name.startswith("rm:"):
         return "reward_model", {"signals": {"reward_model": {"judge": name}}}
+    if name.startswith("student:"):
+        from rewardkit.judging.backends.student.card import spec_of
+
+        return "student", spec_of(name)
     if not is_yaml_path(name) and name in SIGNALS:
         return name, {"type": name}
     path = folder / Path(name).expanduser()

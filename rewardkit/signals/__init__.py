@@ -31,5 +31,6 @@ SIGNALS = Registry(
         "rubric": "rewardkit.signals.rubric:Rubric",
         "tag_format": "rewardkit.signals.text.patterns:TagFormat",
         "token_f1": "rewardkit.signals.text.matching:TokenF1",
+        "trust": "rewardkit.signals.trust.signal:Trust",
     },
 )

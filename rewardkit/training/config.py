@@ -14,9 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from rewardkit.core.errors import InputError
 from rewardkit.core.signal import Settings
-from rewardkit.data.config import Section, read_value, read_yaml, validate
+from rewardkit.data.config import Section, override_in, read_yaml, validate
 from rewardkit.evals.episodes.playing import MAX_TURNS
 from rewardkit.rewards.failures import MAX_UNSCORED
 from rewardkit.signals.audit.view import View
@@ -130,23 +129,5 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> tuple[TrainConfig,
     """The config, and the mapping that it came from, which knows its lines."""
     raw = read_yaml(path)
     for override in overrides:
-        _override(raw, override)
+        override_in(raw, override)
     return validate(TrainConfig, raw), raw
-
-
-def _override(raw: dict[str, Any], override: str) -> None:
-    dotted, equals, text = override.partition("=")
-    if not equals:
-        raise InputError(f"--set takes KEY=VALUE, such as stages.grpo.args.max_steps=10, not {override!r}")
-    place: Any = raw
-    *parents, last = dotted.strip().split(".")
-    try:
-        for key in parents:
-            if isinstance(place, dict) and place.get(key) is None:
-                place[key] = {}
-            place = place[int(key) if isinstance(place, list) else key]
-        place[int(last) if isinstance(place, list) else last] = read_value(text, f"--set {dotted}")
-    except InputError:
-        raise
-    except (TypeError, ValueError, IndexError):
-        raise InputError(f"--set {dotted}: the config has no such place; list items count from 0") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from rewardkit.core.columns import as_number, find_column, is_blank
+from rewardkit.core.columns import as_id, as_number, find_column, is_blank
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.signal import Settings
@@ -184,7 +184,7 @@ def _cell(sample: Sample, column: str) -> Any:
 
 def _label(value: Any) -> str:
     """`true`, `"TRUE"` and `True` are one label, as are `3`, `3.0` and `"3"`."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()
+    return as_id(value).casefold()
 
 
 def _folder(info: ValidationInfo) -> Path:

@@ -58,7 +58,7 @@ def responses(
         yield job.name_for(describe(job.model)), generated(job, "responses", requests)
         return
     ids = {prompt_id(question): question.id for question in questions} | {q.id: q.id for q in questions}
-    files = [file for file in shapes.read_files(job.generations, RESPONSES) if not _is_results(file)]
+    files = [file for file in shapes.read_files(job.generations, RESPONSES) if not file.is_results]
     found = by_model(files, ids, lambda row: _answer(row, ids))
     for model, answers in found.items():
         yield job.name_for(model, len(found)), [answers.get(q.id, MISSING) for q in questions[: job.limit]]
@@ -116,8 +116,3 @@ def _answer(row: Row, ids: Mapping[str, str]) -> tuple[str, Generation]:
     if sample.prompt and ids.get(prompt_id(sample), ids.get(name)) != ids.get(name):
         name = prompt_id(sample)
     return name, Generation(sample.text)
-
-
-def _is_results(file: shapes.File) -> bool:
-    """A run folder's items repeat its generations, and have an empty text where there was none."""
-    return file.path.name == "items.jsonl" and file.path.with_name("manifest.json").is_file()

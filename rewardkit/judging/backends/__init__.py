@@ -10,6 +10,7 @@ BACKENDS = Registry(
         "nli": "rewardkit.judging.backends.nli:NliBackend",
         "openai": "rewardkit.judging.backends.openai:OpenAIBackend",
         "rm": "rewardkit.judging.backends.rm:RewardModelBackend",
+        "student": "rewardkit.judging.backends.student.backend:StudentBackend",
         "vllm": "rewardkit.judging.backends.vllm:VllmBackend",
     },
 )

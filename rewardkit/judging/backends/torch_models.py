@@ -68,7 +68,7 @@ class TorchBackend(LocalBackend):
         adapter = self.checkpoint if self.checkpoint.base else None
         whole = self.checkpoint.base or self.checkpoint
         device = self.options.device or ("auto" if torch.cuda.is_available() else "cpu")
-        with _quiet():
+        with quiet_loading():
             model, report = getattr(transformers, self.auto_class).from_pretrained(
                 whole.source,
                 **whole.location(),
@@ -148,7 +148,7 @@ def padded(rows: Sequence[Sequence[int]], filler: int, device: Any, *, left: boo
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet_loading() -> Iterator[None]:
     """Loading draws a bar of its own over ours. The host program's setting is put back."""
     from transformers.utils import logging
 

@@ -1,0 +1,1 @@
+"""The benchmark for multi-axis judges."""

@@ -1,0 +1,69 @@
+"""A student's `config.json`: everything about it but its weights and tokenizer."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from rewardkit.core.encoding import from_json
+from rewardkit.core.errors import InputError
+from rewardkit.core.signal import Settings
+from rewardkit.data.config import validate
+from rewardkit.data.text_files import read_text
+from rewardkit.judging.backends.checkpoints import find_checkpoint
+
+FORMAT = 1
+CONFIG, WEIGHTS, TOKENIZER = FILES = ("config.json", "model.safetensors", "tokenizer.json")
+
+
+class Experts(Settings):
+    """A mixture of experts in place of some layers' feed-forward blocks."""
+
+    num_experts: int = Field(4, ge=2)
+    top_k: PositiveInt = 2
+    routing_strategy: Literal["top_k", "noisy_top_k", "expert_choice"] = "top_k"
+    capacity_factor: PositiveFloat = 1.0
+    layers: tuple[int, ...] = Field((-1,), min_length=1)
+    """Counted from 0; -1 is the last."""
+    balance: NonNegativeFloat = 0.01
+    """The weight of the balance loss."""
+
+    @model_validator(mode="after")
+    def _top_k_fits(self) -> "Experts":
+        if self.top_k > self.num_experts:
+            raise ValueError("top_k cannot pass num_experts")
+        return self
+
+
+class Learnt(Settings):
+    claim: str
+    weight: NonNegativeFloat
+    subtle: bool = False
+
+
+class Card(Settings):
+    format: NonNegativeInt = FORMAT
+    axes: dict[str, Learnt] = Field(min_length=1)
+    encoder: dict[str, Any]
+    """A transformers configuration."""
+    max_tokens: PositiveInt
+    experts: Experts | None = None
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        stored = from_json(read_text(folder / CONFIG))
+        if not isinstance(stored, dict) or "axes" not in stored:
+            raise InputError("not a student that `rewardkit distill` made")
+        if stored.get("format") != FORMAT:
+            raise InputError(f"its format is {stored.get('format')!r}, and this release reads {FORMAT}")
+        return validate(Card, stored)
+    except ValueError as error:
+        raise InputError(f"{folder / CONFIG}: {error}") from None
+
+
+def spec_of(name: str) -> dict[str, Any]:
+    """The reward that `student:FOLDER` is by itself."""
+    card = read_card(Path(find_checkpoint(name.removeprefix("student:")).folder()))
+    axes = {axis: learnt.model_dump() for axis, learnt in card.axes.items()}
+    return {"signals": {"trust": {"axes": axes, "judge": name}}}
