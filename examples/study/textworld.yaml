@@ -6,6 +6,9 @@ reward: episode
 lora: {r: 8, lora_alpha: 16}
 
 stages:
+  sft: # a model this small never types a listed command by itself
+    data: games/any-command.jsonl
+    args: {num_train_epochs: 1, learning_rate: 2e-3, per_device_train_batch_size: 4}
   grpo:
     data: games/train
     episodes: {max_turns: 2}
