@@ -20,6 +20,7 @@ from rewardkit.cli import (
     study,
     to_verl,
     train,
+    tune,
     validate,
 )
 from rewardkit.cli.terminal import BAD_INPUT, UNSCORED, say
@@ -37,6 +38,8 @@ app.command("train")(train.train)
 app.command("study")(study.study)
 app.command("monitor")(monitor.monitor)
 app.command("cost")(cost.cost)
+app.command("optimize")(tune.optimize)
+app.command("distill")(tune.distill)
 app.command("serve")(serve.serve)
 app.command("to-verl")(to_verl.to_verl)
 app.command("list")(listing.listing)

@@ -1,0 +1,1 @@
+"""Stage 2: training students, and choosing among them."""

@@ -1,0 +1,37 @@
+"""What a student is trained to lower."""
+
+from typing import Any
+
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from rewardkit.signals.trust.scheme import ESCALATED, FLAGGED
+
+TAGS, ESCALATION = 0.3, 0.2
+
+
+def student_loss(logits: tuple[Any, Any, Any], targets: Any, weights: Any, subtle: Any) -> Any:
+    """The scores' squared error, with the tags and escalation as side tasks. A NaN target teaches nothing."""
+    trust, tags, escalate = logits
+    known, targets = ~targets.isnan(), targets.nan_to_num()
+    is_high = (targets[:, subtle] >= ESCALATED).any(1)
+    scores = (trust.sigmoid() - targets) ** 2
+    tagging = cross_entropy(tags, (targets > FLAGGED).float(), reduction="none")
+    escalating = cross_entropy(escalate, is_high.float(), reduction="none")
+    return (
+        _mean(scores, known * weights)
+        + TAGS * _mean(tagging, known * weights)
+        + ESCALATION * _mean(escalating, known[:, subtle].any(1))
+    )
+
+
+def constant_logits(targets: Any, subtle: Any, rows: int) -> tuple[Any, Any, Any]:
+    """The best that can be done without reading the text."""
+    tagged = torch.where(targets.isnan(), torch.nan, (targets > FLAGGED).float())
+    escalated = (targets[:, subtle] >= ESCALATED).any(1).float().mean()
+    trust, tags = (torch.logit(x.nanmean(0), 1e-4).expand(rows, -1) for x in (targets, tagged))
+    return trust, tags, torch.logit(escalated, 1e-4).expand(rows)
+
+
+def _mean(values: Any, weights: Any) -> Any:
+    return (values * weights).sum() / weights.sum().clamp(min=1e-9)

@@ -1,0 +1,209 @@
+"""Stage 2: dense students under the gates and then, once one has converged, mixtures of experts."""
+
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rewardkit.core.encoding import from_json
+from rewardkit.core.errors import InputError, TooManyUnscored
+from rewardkit.data.writing import write_json
+from rewardkit.judging.backends.student.card import Learnt
+from rewardkit.judging.pool import Pool
+from rewardkit.judging.specs import resolve_judge
+from rewardkit.signals.trust.chains import Chain
+from rewardkit.signals.trust.scorer import assess
+from rewardkit.tuning.bench import Bench, Paused, diff_of, measured
+from rewardkit.tuning.gates import Answers, Gate, Gates
+from rewardkit.tuning.ledger import Experiment, Ledger
+from rewardkit.tuning.providers.base import Allowance, JobFailed, TrainingProvider
+from rewardkit.tuning.soft_labels import SoftLabels
+from rewardkit.tuning.students import orders, recipes
+from rewardkit.tuning.students.plan import Plan
+from rewardkit.tuning.students.recipes import Recipe
+
+FOLDER, WINNER = "students", "student"
+
+
+class StudentSearch:
+    def __init__(self, bench: Bench, plan: Plan, soft: SoftLabels, provider: TrainingProvider) -> None:
+        self._bench, self._plan, self._provider, self._settings = bench, plan, provider, bench.config.student
+        self._train, self._dev = (_texts(chains, soft) for chains in (bench.splits.train, bench.splits.dev))
+        if not self._train or not self._dev:
+            raise InputError(f"{bench.config.data}: too few chains have a target to train on")
+        self._axes = {
+            name: Learnt(claim=axis.claim, weight=axis.weight, subtle=axis.subtle)
+            for name, axis in bench.trust.axes.items()
+            if any(name in text.targets for text in self._train)
+        }
+        if not any(axis.weight for axis in self._axes.values()):
+            raise InputError(f"{bench.config.data}: no axis with a weight has a target")
+        splits = bench.splits
+        dev, gold, self._test = (self._judged(c, soft) for c in (splits.dev, splits.gold, splits.test))
+        self._gates = Gates(bench.trust, dev, gold, bench.kappas, bench.config.noise)
+        identity = {"soft labels": soft.hash, "data or split": splits.identity(), "seed": bench.config.seed}
+        self.ledger = Ledger(
+            bench.out / FOLDER, identity | {"student.start": self._settings.start.model_dump()}
+        )
+
+    def run(self) -> None:
+        """If no dense student converges, the search stays open for more `dense` changes."""
+        if not self.ledger.tested:
+            self._try_in_turn([{}, *self._plan.dense], sparse=False)
+            if self.converged:
+                self._try_in_turn(self._plan.moe, sparse=True)
+        if best := self.ledger.best:
+            _replace_folder(self._folder(best.number), self._bench.out / WINNER)
+        if self.converged and not self.ledger.tested:
+            bench, finalists = self._bench, self._finalists().items()
+            self.ledger.close(
+                [
+                    bench.tested(name, e.number, self._judge(e.number), bench.trust, self._test)
+                    for name, e in finalists
+                ]
+            )
+
+    @property
+    def converged(self) -> bool:
+        dense = self._finalists().get("dense")
+        return bool(dense and dense.training["converged"])
+
+    def _try_in_turn(self, changes: Sequence[Mapping[str, Any]], *, sparse: bool) -> None:
+        for change in changes:
+            name = f"{'MoE' if sparse else 'dense'}: {recipes.described(change) or 'as given'}"
+            done = [e for e in self.ledger.experiments if _is_sparse(e) == sparse]
+            if not sparse and any(map(_is_sparse, self.ledger.experiments)):
+                return
+            if done and self.converged and self.ledger.misses(done[0].number) >= self._settings.patience:
+                return
+            if name not in (experiment.change for experiment in done):
+                self._experiment(name, change, sparse)
+
+    def _experiment(self, name: str, change: Mapping[str, Any], sparse: bool) -> None:
+        bench, finalists, answers = self._bench, self._finalists(), None
+        bench.begin()
+        parent = finalists.get("moe" if sparse else "dense") or finalists.get("dense")
+        base = Recipe.model_validate(parent.candidate) if parent else self._settings.start
+        began, rent = time.monotonic(), bench.rent
+        record = Experiment(number=len(self.ledger.experiments), status="failed", change=name)
+        try:
+            recipe = self._allowed(base, change, sparse)
+            record.candidate = recipe.model_dump(mode="json")
+            record.diff = diff_of(base.model_dump(mode="json"), record.candidate)
+            bench.say(f"Experiment {record.number} ({name}): training on {len(self._train):,} chains")
+            outcome = self._trained(recipe, record.number)
+            answers = self._answers(record.number)
+            record = self._gated(record, outcome, answers)
+        except (JobFailed, TooManyUnscored) as error:
+            record.error = str(error)
+        record.cost, record.seconds = bench.rent - rent, time.monotonic() - began
+        self.ledger.add(record, answers if record.is_kept else None)
+        bench.announce(record)
+        worth_keeping = {experiment.number for experiment in self._finalists().values()}
+        for experiment in self.ledger.experiments:
+            if experiment.number not in worth_keeping:
+                shutil.rmtree(self._folder(experiment.number), ignore_errors=True)
+
+    def _allowed(self, base: Recipe, change: Mapping[str, Any], sparse: bool) -> Recipe:
+        """The plan checked each change alone, but together with those kept it may pass a cap."""
+        try:
+            recipe = recipes.changed(base, change, sparse=sparse)
+            self._plan.check(recipe, self._axes)
+        except InputError as error:
+            raise JobFailed(str(error)) from None
+        return recipe
+
+    def _trained(self, recipe: Recipe, number: int) -> orders.Outcome:
+        bench, job = self._bench, self.ledger.folder / "job"
+        shutil.rmtree(job, ignore_errors=True)
+        order = orders.Order(
+            recipe=recipe, axes=self._axes, seed=bench.config.seed, train=self._train, dev=self._dev
+        )
+        write_json(job / orders.ORDER, order.model_dump())
+        if recipe.experts:
+            shutil.copytree(self._folder(self._finalists()["dense"].number), job / orders.DENSE)
+        seconds, dollars = self._settings.minutes * 60, self._settings.dollars
+        allowance = Allowance(min(seconds, bench.seconds_left), min(dollars, bench.dollars_left))
+        try:
+            self._provider.train(job, allowance)
+            outcome = orders.Outcome.model_validate(from_json((job / orders.OUTCOME).read_bytes()))
+            if outcome.steps < outcome.planned_steps and allowance.seconds < seconds:
+                raise Paused(f"the run reached --max-minutes {bench.most_minutes:g}")
+            _replace_folder(job / orders.STUDENT, self._folder(number))
+        except JobFailed as failure:
+            if failure.for_money and allowance.dollars < dollars:
+                raise Paused(f"the run reached --max-cost {bench.most_dollars:g}") from None
+            raise
+        finally:
+            bench.rent += allowance.spent
+            shutil.rmtree(job, ignore_errors=True)
+        return outcome
+
+    def _answers(self, number: int) -> Answers:
+        """From the saved files, through the backend that will serve them."""
+        dev, pool = self._gates.search, Pool(self._bench.pool.options)  # its own, so that it is unloaded
+        found = assess(pool, self._judge(number), self._bench.trust, [*dev, *self._gates.gold])
+        if errors := [assessment.error for assessment in found if assessment.error]:
+            raise JobFailed(f"{len(errors):,} chains went unscored: {errors[0]}")
+        return Answers(found[: len(dev)], found[len(dev) :])
+
+    def _gated(self, record: Experiment, outcome: orders.Outcome, answers: Answers) -> Experiment:
+        fault, kept = outcome.why_not_converged(), self.ledger.best
+        if kept and not kept.training["converged"] and not fault:
+            kept = None  # the first to converge is the true baseline
+        gates = self._gates.verdicts(answers, self.ledger.answers(kept) if kept else None)
+        steps = f"{outcome.steps} of {outcome.planned_steps} steps"
+        converged = Gate("converged", not fault, f"{fault or 'yes'}, after {steps}")
+        passed = all(gate.passed for gate in gates) and not (fault and self.converged)
+        status = "baseline" if kept is None else "kept" if passed else "discarded"
+        training = outcome.model_dump() | {"converged": not fault}
+        update = {"status": status, "gates": [*gates, converged], "training": training}
+        return record.model_copy(update=update | measured(self._gates, answers))
+
+    def _finalists(self) -> dict[str, Experiment]:
+        """The last dense student that was kept; and the last mixture kept, or else the best one tried."""
+        trained = [experiment for experiment in self.ledger.experiments if experiment.training]
+        dense, sparse = ([e for e in trained if _is_sparse(e) == wanted] for wanted in (False, True))
+        ranked = sorted(sparse, key=lambda e: (e.is_kept, e.figures["composite"].value or 0))
+        found = {"dense": [e for e in dense if e.is_kept], "moe": ranked}
+        return {name: experiments[-1] for name, experiments in found.items() if experiments}
+
+    def _judged(self, chains: Sequence[Chain], soft: SoftLabels) -> list[Chain]:
+        """With labels for the learnt axes alone; the teacher's, where nobody else gave any."""
+        labelled = [
+            replace(
+                c,
+                labels={a: x for a, x in (c.labels or soft.targets.get(c.id, {})).items() if a in self._axes},
+            )
+            for c in chains
+        ]
+        return [chain for chain in labelled if chain.labels]
+
+    def _judge(self, number: int) -> Any:
+        return resolve_judge(f"student:{self._folder(number).absolute()}")
+
+    def _folder(self, number: int) -> Path:
+        return self.ledger.folder / str(number)
+
+
+def _texts(chains: Sequence[Chain], soft: SoftLabels) -> list[orders.Text]:
+    return [
+        orders.Text(text=c.text, targets=dict(soft.targets[c.id])) for c in chains if c.id in soft.targets
+    ]
+
+
+def _is_sparse(experiment: Experiment) -> bool:
+    return experiment.change.startswith("MoE")
+
+
+def _replace_folder(source: Path, target: Path) -> None:
+    draft = target.with_name(f".{target.name}.partial")
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.copytree(source, draft)
+        shutil.rmtree(target, ignore_errors=True)
+        draft.rename(target)
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error}") from None

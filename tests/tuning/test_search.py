@@ -1,0 +1,166 @@
+import json
+
+import pytest
+
+import rewardkit as rk
+from rewardkit.signals.trust.assessment import Assessment
+from rewardkit.signals.trust.loading import read_chains
+from rewardkit.signals.trust.signal import load_trust
+from rewardkit.tuning.config import TuningConfig
+from rewardkit.tuning.gates import Answers, Gates
+from rewardkit.tuning.splits import read_splits
+from tests.support.server import Says, fails
+from tests.support.trust import AXES, chain, edit, is_proposal, mail, reply, system, teacher
+
+TRUST = load_trust()
+IDLE = [edit("prompt", f"Mind LURE. Idea {n}.") for n in range(9)]
+
+
+def verdicts(new, kept, noise=0.0):
+    """Each candidate is a function from a chain's number to its scores. Every other chain is phishing."""
+    rows = [chain(f"c{n}", f"mail {n}", phish=n % 2, deceit=n % 2) for n in range(200)]
+    chains = read_chains(rows, TRUST)
+
+    def answers(scores):
+        said = [scores(n) and json.loads(reply(**scores(n))) for n in range(200)]
+        found = [Assessment("", *x.values()) if x else Assessment("", error="down") for x in said]
+        return Answers(found, found)
+
+    gates = Gates(TRUST, chains, chains, {}, noise).verdicts(answers(new), answers(kept))
+    return {gate.name: gate.passed for gate in gates}
+
+
+def missing_some(n):
+    return {"phish": n % 2 * (n > 20), "deceit": n % 2 * (n > 20)}
+
+
+def right(n):
+    return {"phish": n % 2, "deceit": n % 2}
+
+
+def test_each_gate_alone_can_refuse():
+    assert verdicts(right, missing_some) == {"composite": True, "gold": True, "explanation": True}
+    assert verdicts(right, right) == {"composite": False, "gold": True, "explanation": True}
+    assert not verdicts(lambda n: right(n) | {"reasons": AXES}, missing_some)["explanation"]
+
+
+def test_one_gold_chain_a_hundredth_further_off_is_a_veto_unless_noise_is_allowed():
+    def slips(n):
+        return right(n) | {"polarization": 0.01 * (n == 0)}
+
+    assert not verdicts(slips, missing_some)["gold"]
+    assert verdicts(slips, missing_some, noise=0.0001)["gold"]
+
+
+def test_the_veto_covers_an_unweighted_axis_and_recall_that_was_got_for_free():
+    assert not verdicts(lambda n: right(n) | {"verify_by_search": 1}, missing_some)["gold"]
+    assert not verdicts(lambda n: right(n) | {"deceit": 1}, missing_some)["gold"]
+
+
+def test_failing_on_the_hard_chains_is_no_improvement_and_nor_is_an_outage_ending():
+    assert not verdicts(lambda n: right(n) if n > 20 else None, missing_some)["composite"]
+    assert not verdicts(right, lambda n: right(n) if n > 20 else None)["composite"]
+
+
+def test_near_copies_stay_in_one_split_whatever_the_order(jsonl):
+    rows = mail(40)
+    rows += [chain(f"{row['chain_id']}b", row["emails"][0]["body"] + " calmcalmcalmcalm") for row in rows]
+    first, second = (
+        read_splits(TuningConfig(data=str(jsonl("data.jsonl", order))), TRUST) for order in (rows, rows[::-1])
+    )
+    assert first.identity() == second.identity() and len(first.all) == 80
+    for chains in vars(first).values():
+        names = {chain.id for chain in chains}
+        assert all({name.rstrip("b"), name.rstrip("b") + "b"} <= names for name in names)
+
+
+@pytest.fixture
+def optimize(cli, jsonl, server):
+    data, gold = jsonl("data.jsonl", mail()), jsonl("gold.jsonl", mail(9, "gold"))
+    test = jsonl("test.jsonl", mail(9, "test"))
+
+    def run(edits, *more, judge="openai:m", answer=teacher):
+        waiting = list(edits)
+        server.answer = lambda call: (waiting or ["no idea"]).pop(0) if is_proposal(call) else answer(call)
+        flags = ("--data", data, "--gold", gold, "--set", f"test={test}", "--out", "run", "--json")
+        return cli("optimize", "email-trust", *flags, "--judge", judge, "--base-url", server.url, *more)
+
+    return lambda *arguments, **options: run(*arguments, "--no-distill", **options)
+
+
+def statuses(ran):
+    return [experiment["status"] for experiment in ran.json["search"]["experiments"]]
+
+
+def test_a_search_keeps_the_good_edit_tests_once_and_freezes_the_labels(optimize, server, tmp_path):
+    ran = optimize([edit("pattern", "(a+)+$, 1e3", "odd"), edit("prompt", "Mind LURE <b>."), *IDLE])
+    assert ran.code == 0 and statuses(ran) == ["baseline", "discarded", "kept", *["discarded"] * 3]
+    kept, (tested,) = ran.json["search"]["experiments"][2], ran.json["search"]["test"]
+    assert '+prompt: "Mind LURE <b>."' in kept["diff"] and len(kept["gates"]) == 3
+    assert tested["number"] == 2 and tested["figures"]["composite"]["value"] == pytest.approx(1)
+    assert load_trust(tmp_path / "run/best.yaml").prompt == "Mind LURE <b>."
+    assert rk.load(tmp_path / "run/best.yaml").name == "best"
+    assert "<b>" not in (tmp_path / "run/report.html").read_text()
+
+    proposals = json.dumps([call.body for call in server.calls if is_proposal(call)])
+    assert "LURELURE" in proposals and not any(
+        f" {s}{n} " in proposals for s in ("gold", "test") for n in range(9)
+    )
+    assert sum(" test0 " in call.text for call in server.calls) == 1
+    frozen = [json.loads(line) for line in (tmp_path / "run/soft-labels.jsonl").open()]
+    assert len(frozen) == 60 and sum(row["soft_targets"]["phish"] for row in frozen) == 40
+
+    calls = len(server.calls)
+    assert optimize([], "--no-cache").json["search"] == ran.json["search"] and len(server.calls) == calls
+    with (tmp_path / "run/soft-labels.jsonl").open("a") as file:
+        file.write('{"id": "x", "soft_targets": {}}\n')
+    assert "changed since it was frozen" in optimize([]).err
+    assert "another teacher" in optimize([], judge="openai:other").err
+
+
+def test_an_example_does_not_score_itself(optimize):
+    def only_by_heart(call):
+        (text,) = call.fenced("message")
+        risk = float("BAIT" in text or text in system(call))
+        return reply(phish=risk, deceit=risk)
+
+    ran = optimize([edit("add_example", "", "1")], answer=only_by_heart)
+    baseline, tried = ran.json["search"]["experiments"][:2]
+    assert tried["figures"]["composite"]["value"] > baseline["figures"]["composite"]["value"]
+    assert tried["status"] == "discarded"
+
+
+def test_unusable_proposals_fail_and_end_the_search(optimize):
+    ran = optimize([edit("weights", "1"), edit("claim", "x", "no_axis"), edit("remove_example", "", "1")])
+    assert statuses(ran) == ["baseline", "failed", "failed", "failed"] and ran.json["search"]["test"]
+
+
+def test_an_outage_at_the_baseline_records_nothing(optimize, tmp_path):
+    ran = optimize([], answer=lambda call: "Sorry.")
+    assert ran.code == 3 and "baseline could not be measured" in ran.err
+    assert not (tmp_path / "run/search").exists()
+    assert optimize([], answer=lambda call: fails(401)).code == 2
+
+
+def test_an_experiment_past_its_minutes_fails(optimize):
+    def slow_once_edited(call):
+        return Says(teacher(call), delay=30 * ("LURE" in system(call)))
+
+    optimize([], "--out", "warm")  # so that the baseline comes from the cache
+    flags = ("--set", "search={minutes: 0.02, patience: 1}", "--set", "search.errors=2")
+    ran = optimize(IDLE, *flags, answer=slow_once_edited)
+    assert "passed search.minutes" in ran.json["search"]["experiments"][1]["error"]
+
+
+def test_the_runs_cost_cap_pauses_and_the_same_command_resumes(optimize, tmp_path):
+    (judge := tmp_path / "priced.yaml").write_text("model: openai:m\nprice: {input: 1, output: 1}")
+    paused = optimize(IDLE, "--max-cost", 0.012, judge=judge)
+    assert paused.code == 3 and "--max-cost" in paused.err and paused.json["usage"]["cost"] <= 0.012
+    done = optimize([edit("prompt", f"LURE {n}") for n in range(9)], judge=judge)
+    assert statuses(done) == ["baseline", "kept", *["discarded"] * 3]
+    assert all(experiment["cost"] > 0 for experiment in done.json["search"]["experiments"])
+
+
+def test_a_dry_run_sends_and_writes_nothing(optimize, server, tmp_path):
+    assert optimize([], "--dry-run").json["calls"] == 69
+    assert not server.calls and not (tmp_path / "run").exists()
