@@ -53,6 +53,7 @@ def calibrate(
         "runs/calibrate"
     ),
     judge: flags.Judge = None,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

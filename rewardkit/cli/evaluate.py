@@ -71,6 +71,7 @@ def evaluate(
     ] = None,
     model_base_url: flags.ModelBaseUrl = None,
     judge: flags.Judge = None,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

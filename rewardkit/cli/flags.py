@@ -1,16 +1,33 @@
 """Flags that mean the same in every command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
     from rewardkit.judging.pool import RunOptions
 
+
+def _renaming(in_every_row: bool) -> Any:
+    """The flag acts through the one table reader, for as long as the command runs."""
+
+    def apply(context: Context, pairs: list[str] | None) -> None:
+        if pairs:
+            from rewardkit.data.renaming import renaming
+
+            context.with_resource(renaming(pairs, in_every_row=in_every_row))
+
+    text = "Read a column under another name, as in response=answer."
+    return Option("--column", metavar="NAME=COLUMN", callback=apply, help=text)
+
+
+Columns = Annotated[list[str] | None, _renaming(in_every_row=True)]
+ColumnsOfAnyTable = Annotated[list[str] | None, _renaming(in_every_row=False)]
 RewardName = Annotated[str, Argument(metavar="REWARD", help="A preset, a signal's name or a YAML file.")]
 DataPath = Annotated[
-    str, Argument(metavar="DATA", help="A JSONL, JSON, CSV, TSV or Parquet file; - for standard input.")
+    str,
+    Argument(metavar="DATA", help="JSONL, JSON, CSV, TSV, Parquet, xlsx, hub:OWNER/DATASET, or - for stdin."),
 ]
 Judge = Annotated[
     str | None,

@@ -1,5 +1,8 @@
 """`rewardkit score`."""
 
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +20,14 @@ def score(
         Option(metavar="FILE", help="A .jsonl, .json, .csv or .tsv file. Default: standard output."),
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each signal's reasons, as `details`.")] = False,
+    columns: flags.Columns = None,
+    engine: Annotated[str, Option(metavar="NAME", help="local, or ray for a Ray cluster.")] = "local",
+    workers: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="Processes for a reward without a judge, or Ray actors. Default: all."
+        ),
+    ] = None,
     judge: flags.Judge = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
@@ -32,50 +43,57 @@ def score(
     Example:
       rewardkit score my-rubric.yaml replies.csv --out scores.jsonl
     """
-    from rewardkit.data.writing import check_output, table_writer
+    from rewardkit.data.spool import Spool, check_format, spool
+    from rewardkit.data.writing import check_output
     from rewardkit.judging.pool import Pool
+    from rewardkit.rewards.batches.chunks import Tally
+    from rewardkit.rewards.batches.table import score_table
     from rewardkit.rewards.loading import load_into
-    from rewardkit.stats.intervals import mean_interval
 
     options = flags.run_options(base_url, concurrency, max_cost, no_cache, batch=batch, dry_run=dry_run)
-    loaded = load_into(Pool(options), reward, judge)
+    loaded, tally = load_into(Pool(options), reward, judge), Tally()
     if out:
         check_output(out, [data, reward, judge or reward])
-        write = table_writer(out)
-    samples = list(loaded._samples(data))
-    loaded._check(samples)  # so that a bad row is the only message
-    with terminal.progress("Scoring", len(samples)) as advance:
-        scores = loaded.score(samples, progress=advance)
-    if dry_run:
-        return terminal.report_estimate(loaded.usage, json)
-
-    rows: list[dict[str, Any]] = [
-        {"id": position if sample.id is None else sample.id, **result.to_row(explain=explain)}
-        for position, (sample, result) in enumerate(zip(samples, scores, strict=True))
-    ]
-    if out:
-        try:
-            write(rows)
-        except InputError:
-            if not json:
-                terminal.say(f"{out} could not be written, so the scores go to standard output.")
-                _print_rows(rows)
-            raise
-    elif not json:
-        _print_rows(rows)
-    values = [result.value for result in scores if result.value is not None]
-    mean, unscored = mean_interval(values), len(scores) - len(values)
-    terminal.say(f"{len(values):,} scored, {unscored:,} unscored; mean {mean.text(3)}")
-    terminal.say_usage(loaded.usage)
-    terminal.say_unscored(result.error for result in scores if result.error)
-    if json:
-        summary = {"reward": loaded.name, "n": len(scores), "unscored": unscored, "mean": mean}
-        terminal.print_json(
-            summary | {"usage": terminal.usage_json(loaded.usage)} | ({} if out else {"rows": rows})
-        )
+        check_format(out)
+    results: Spool[bytes]
+    with spool() as results:
+        with redirect_stdout(sys.stderr):  # a user's function may print
+            for scored in score_table(
+                loaded, data, terminal.progress, explain=explain, engine=engine, workers=workers
+            ):
+                results.add(scored.lines)
+                tally.add(scored.tally)
+        usage, mean = loaded.usage + tally.usage, tally.values.interval()
+        if dry_run:
+            return terminal.report_estimate(usage, json)
+        unscored = tally.rows - tally.values.count
+        summary = {"reward": loaded.name, "n": tally.rows, "unscored": unscored, "mean": mean}
+        _deliver(results, out, summary | {"usage": terminal.usage_json(usage)} if json else None)
+    terminal.say(f"{tally.values.count:,} scored, {unscored:,} unscored; mean {mean.text(3)}")
+    terminal.say_usage(usage)
+    terminal.say_unscored(tally.errors)
     raise Exit(terminal.UNSCORED if unscored else 0)
 
 
-def _print_rows(rows: list[dict[str, Any]]) -> None:
-    for row in rows:
-        terminal.print_json(row)
+def _deliver(results: Iterable[bytes], out: Path | None, summary: dict[str, Any] | None) -> None:
+    from rewardkit.core.encoding import to_json
+    from rewardkit.data.spool import write_array, write_results
+
+    stdout = sys.stdout.buffer
+    if out:
+        try:
+            write_results(out, results)
+        except InputError:
+            if not summary:
+                terminal.say(f"{out} could not be written, so the scores go to standard output.")
+                stdout.writelines(results)
+            raise
+        if summary:
+            terminal.print_json(summary)
+    elif summary:
+        stdout.write(to_json(summary).removesuffix(b"}") + b',"rows":')
+        write_array(stdout, results)
+        stdout.write(b"}\n")
+    else:
+        stdout.writelines(results)
+    stdout.flush()

@@ -17,6 +17,7 @@ def study(
     out: flags.RunFolder = None,
     overrides: flags.Overrides = None,
     judge: flags.Judge = None,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

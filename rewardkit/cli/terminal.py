@@ -31,7 +31,7 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """A bar on a terminal; in a log, a plain line now and then."""
     if sys.stderr.isatty():
         from rich import progress as bars
@@ -47,16 +47,17 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
             task = bar.add_task(_CONTROL.sub("?", label), total=total)
             yield lambda count: bar.advance(task, count)
         return
-    done, last_line = 0, time.monotonic()
+    done, last_line, of_all = 0, time.monotonic(), "" if total is None else f"/{total:,}"
 
     def advance(count: int) -> None:
         nonlocal done, last_line
         done += count
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            say(f"{label}: {done:,}/{total:,}")
+            say(f"{label}: {done:,}{of_all}")
 
-    say(f"{label}: 0/{total:,}")
+    if total is not None:
+        say(f"{label}: 0{of_all}")
     yield advance
 
 
@@ -83,7 +84,7 @@ def usage_json(usage: "Usage") -> dict[str, Any]:
     return asdict(usage) | {"cost": None if usage.unpriced else usage.cost}
 
 
-def say_unscored(errors: Iterable[str]) -> None:
+def say_unscored(errors: Iterable[str] | Counter[str]) -> None:
     causes = Counter(errors)
     if causes:
         say(f"{causes.total():,} unscored. The same command tries them again. The commonest causes:")

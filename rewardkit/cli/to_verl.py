@@ -15,6 +15,7 @@ def to_verl(
     ground_truth: Annotated[
         str | None, Option(metavar="COLUMN", help="Default: `ground_truth`, else `answer`, else empty.")
     ] = None,
+    columns: flags.Columns = None,
 ) -> None:
     """Convert a table of prompts to verl's Parquet rows, keeping every column for the reward.
 

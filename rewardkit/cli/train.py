@@ -20,6 +20,7 @@ def train(
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: the config's, else runs/NAME.")] = None,
     overrides: flags.Overrides = None,
     judge: flags.Judge = None,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

@@ -35,6 +35,7 @@ def optimize(
         str | None, Option(metavar="SPEC", help="The model that writes edits. Default: the teacher.")
     ] = None,
     no_distill: Annotated[bool, Option("--no-distill", help="Stop once the soft labels are frozen.")] = False,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,
@@ -82,6 +83,7 @@ def distill(
     out: flags.RunFolder = None,
     overrides: flags.Overrides = None,
     judge: Teacher = None,
+    columns: flags.ColumnsOfAnyTable = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

@@ -37,6 +37,7 @@ def validate(
     max_tokens: Annotated[int | None, Option(min=1, metavar="N", help="For --model. Default: 512.")] = None,
     model_base_url: flags.ModelBaseUrl = None,
     judge: flags.Judge = None,
+    columns: flags.Columns = None,
     base_url: flags.BaseUrl = None,
     concurrency: flags.Concurrency = None,
     max_cost: flags.MaxCost = None,

@@ -1,19 +1,23 @@
-"""The one reader of users' tables: files, data frames, data sets and lists of rows."""
+"""The one reader of users' tables: files, hub data sets, data frames and lists of rows."""
 
-import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rewardkit.core.encoding import from_json
 from rewardkit.core.errors import InputError, excerpt
 from rewardkit.core.sample import Sample
+from rewardkit.data import json_rows
 from rewardkit.data.delimited import read_delimited
-from rewardkit.data.text_files import STDIN, read_lines, reading
+from rewardkit.data.hub_tables import hub_tables, is_on_hub
+from rewardkit.data.renaming import renamed
+from rewardkit.data.text_files import STDIN, as_lines, read_pieces, reading
 
 Table = str | PathLike[str] | Iterable[Mapping[str, Any] | Sample]
+
+_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -23,26 +27,30 @@ class Row(NamedTuple):
 
 
 def read_rows(path: str | PathLike[str]) -> Iterator[Row]:
-    """Stream a JSONL, JSON, CSV, TSV or Parquet file, gzipped or not; `-` is standard input."""
-    path = Path(path).expanduser()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: workbooks are not read; save the sheet as CSV (UTF-8)")
-    rows = _parquet_rows(path) if suffix in (".parquet", ".pq") else _text_rows(path, suffix)
-    empty = True
-    for source, cells in rows:
-        if not isinstance(cells, dict):
-            raise InputError(f"{source}: a row must be an object with named columns, not {excerpt(cells)}")
-        empty = False
-        yield Row(source, cells)
+    """Stream a user's table, with the columns that `--column` names. `-` is standard input."""
+    for source, cells in stored_rows(path):
+        yield Row(source, renamed(cells, source))
+
+
+def stored_rows(path: str | PathLike[str]) -> Iterator[Row]:
+    """The rows just as they are, for files that rewardkit wrote."""
+    path, empty = Path(path).expanduser(), True
+    for name, file in hub_tables(str(path)) if is_on_hub(path) else [(str(path), path)]:
+        for source, cells in _file_rows(file, name):
+            if not isinstance(cells, dict):
+                raise InputError(
+                    f"{source}: a row must be an object with named columns, not {excerpt(cells)}"
+                )
+            empty = False
+            yield Row(source, cells)
     if empty:
         raise InputError(f"{path}: the file has no rows")
 
 
 def rows_of(table: Table) -> Iterator[Row]:
     """Rows from a path, a pandas or `datasets` table, or any iterable of mappings."""
-    for sample in _entries(table):
-        yield Row(sample.source, dict(sample.fields)) if isinstance(sample, Sample) else sample
+    for entry in _entries(table):
+        yield Row(entry.source, dict(entry.fields)) if isinstance(entry, Sample) else entry
 
 
 def read_samples(table: Table, *, answered: bool = True) -> Iterator[Sample]:
@@ -54,9 +62,11 @@ def _entries(table: Table) -> Iterator[Row | Sample]:
     if isinstance(table, str | PathLike):
         yield from read_rows(table)
         return
+    if type(table).__name__.endswith("DatasetDict"):
+        raise InputError(f"this data set has splits; choose one, as in data[{next(iter(table))!r}]")
     if isinstance(table, Mapping | Sample):
         raise InputError("expected a list of rows, not one row: put it in [brackets]")
-    for number, row in enumerate(_frame_rows(table) if hasattr(table, "iloc") else table, 1):
+    for number, row in enumerate(_plain_rows(table), 1):
         if isinstance(row, Sample):
             yield row
         elif isinstance(row, Mapping):
@@ -65,67 +75,56 @@ def _entries(table: Table) -> Iterator[Row | Sample]:
             raise InputError(f"row {number}: expected a mapping with a 'response', not {excerpt(row)}")
 
 
-def _frame_rows(frame: Any) -> Iterable[Mapping[str, Any]]:
-    rows: list[dict[str, Any]] = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return rows
+def _plain_rows(table: Any) -> Iterable[Any]:
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
+        if table.columns.has_duplicates:
+            raise InputError(f"the column {table.columns[table.columns.duplicated()][0]!r} appears twice")
+        rows: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
+        return rows
+    if hasattr(table, "with_format"):  # a data set that is set to give tensors or frames
+        table = table.with_format(None)
+    if not isinstance(table, Iterable):
+        raise InputError(f"expected a path, a table or a list of rows, not {excerpt(table)}")
+    return table.to_pylist() if hasattr(table, "to_pylist") else table
 
 
-def _text_rows(path: Path, suffix: str) -> Iterator[tuple[str, Any]]:
-    name = "standard input" if str(path) == STDIN else str(path)
-    lines, head = read_lines(path), []
-    for line in lines:
-        head.append(line)
-        if line.strip():
+def _file_rows(path: Path, name: str) -> Iterator[tuple[str, Any]]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if (sheet := _SHEET.fullmatch(str(path))) or suffix in (".xlsx", ".xlsm"):
+        from rewardkit.data.workbooks import read_workbook
+
+        return read_workbook(Path(sheet[1]), sheet[2]) if sheet else read_workbook(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{name}: this kind of workbook is not read; save it as .xlsx or as CSV (UTF-8)")
+    if suffix in (".parquet", ".pq"):
+        return _parquet_rows(path, name)
+    return _text_rows(path, "standard input" if name == STDIN else name, suffix)
+
+
+def _text_rows(path: Path, name: str, suffix: str) -> Iterator[tuple[str, Any]]:
+    pieces, head = read_pieces(path), []
+    for piece in pieces:
+        head.append(piece)
+        if piece.strip():
             break
-    opening = head[-1].strip() if head else ""
-    lines = chain(head, lines)
+    opening, pieces = head[-1].strip() if head else "", chain(head, pieces)
     if suffix in (".csv", ".tsv") or (not suffix.startswith((".json", ".nd")) and opening[:1] not in "[{"):
-        return ((f"{name}, line {number}", cells) for number, cells in read_delimited(lines, name))
+        return read_delimited(as_lines(pieces, name), name)
     if opening.startswith("[") or opening == "{":
-        return _json_document_rows("".join(lines), name)
-    return _json_line_rows(lines, name)
+        return json_rows.document_rows(pieces, name)
+    return json_rows.line_rows(as_lines(pieces, name), name)
 
 
-def _json_line_rows(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(lines, 1):
-        if text := line.strip().lstrip("\ufeff"):  # files joined with `cat` keep their byte-order marks
-            try:
-                yield f"{name}, line {number}", from_json(text)
-            except ValueError as error:
-                raise InputError(f"{name}, line {number}: not valid JSON ({_cause(error)})") from None
-
-
-def _json_document_rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    """One array, or pretty-printed objects one after another, as `jq` writes them."""
-    decoder, position, number = json.JSONDecoder(), 0, 0
-    while position < len(text):
-        if text[position].isspace():
-            position += 1
-            continue
-        try:
-            value, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            line = getattr(error, "lineno", 1)
-            raise InputError(f"{name}, line {line}: not valid JSON ({_cause(error)})") from None
-        for row in value if isinstance(value, list) else [value]:
-            number += 1
-            yield f"{name}, row {number}", row
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at')} at column {error.colno}"
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
-
-
-def _parquet_rows(path: Path) -> Iterator[tuple[str, Any]]:
+def _parquet_rows(path: Path, name: str) -> Iterator[tuple[str, Any]]:
     import pyarrow
     import pyarrow.parquet
 
-    with reading(path), path.open("rb") as file:
+    with reading(name), path.open("rb") as file:
         try:
-            batches = pyarrow.parquet.ParquetFile(file).iter_batches(batch_size=1024)
+            # By default a whole row group is read at once, and that may be the whole file.
+            table = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+            batches = table.iter_batches(batch_size=1024, use_threads=False)
             for number, row in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
-                yield f"{path}, row {number}", row
+                yield f"{name}, row {number}", row
         except pyarrow.ArrowException as error:
-            raise InputError(f"{path}: not a readable Parquet file ({error})") from None
+            raise InputError(f"{name}: not a readable Parquet file ({error})") from None

@@ -12,8 +12,9 @@ from typing import Any
 
 from rewardkit.core.errors import InputError
 
-MAX_LINE = 64 * 2**20
+MAX_ROW = 64 * 2**20
 STDIN = "-"
+_PIECE = 2**20
 
 _MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -37,32 +38,48 @@ def reading(path: Path | str) -> Iterator[None]:
 
 
 def read_lines(path: Path | str) -> Iterator[str]:
-    """Lines with their endings. Gzip, byte-order marks and UTF-16 are recognised by content."""
+    return as_lines(read_pieces(path), str(path))
+
+
+def as_lines(pieces: Iterator[str], name: str) -> Iterator[str]:
+    """Whole lines, with their endings."""
+    for number, piece in enumerate(pieces, 1):
+        if len(piece) < _PIECE:
+            yield piece
+            continue
+        line = [piece]
+        while len(line[-1]) == _PIECE and line[-1][-1] not in "\r\n":
+            line.append(next(pieces, ""))
+            if sum(map(len, line)) > MAX_ROW:
+                raise InputError(f"{name}, line {number}: longer than the limit of {MAX_ROW:,} characters")
+        yield "".join(line)
+
+
+def read_pieces(path: Path | str) -> Iterator[str]:
+    """Lines, a long one in several pieces. Gzip, byte-order marks and UTF-16 are recognised by content."""
     with reading(path), ExitStack() as stack:
         stream: Any = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(Path(path).open("rb"))
         if not hasattr(stream, "peek"):
             stream = io.BufferedReader(stream)
         if stream.peek(2)[:2] == b"\x1f\x8b":
             stream = stack.enter_context(gzip.open(stream))
+        if stream.peek(4)[:4] in (b"PAR1", b"PK\x03\x04"):
+            raise InputError(f"{path}: not text; Parquet and workbooks must be files named .parquet or .xlsx")
         text = io.TextIOWrapper(stream, _encoding(stream.peek(4)[:4]), "surrogateescape", newline="")
-        number = 0
+        number = 1
         try:
-            while line := text.readline(MAX_LINE + 1):
-                number += 1
-                if len(line) > MAX_LINE:
-                    raise InputError(
-                        f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters"
-                    )
-                if not line.isascii():
-                    line.encode()  # fails on the bytes that could not be decoded
-                yield line
+            while piece := text.readline(_PIECE):
+                if not piece.isascii():
+                    piece.encode()  # fails on the bytes that could not be decoded
+                yield piece
+                number += piece[-1] in "\r\n"
         except UnicodeError:
             raise InputError(
                 f"{path}, line {number}: not UTF-8 or UTF-16 text; save the file as UTF-8"
             ) from None
 
 
-def read_text(path: Path | str, limit: int = MAX_LINE) -> str:
+def read_text(path: Path | str, limit: int = MAX_ROW) -> str:
     lines, size = [], 0
     for line in read_lines(path):
         size += len(line)

@@ -5,9 +5,8 @@ import io
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -40,7 +39,7 @@ def check_output(path: Path, inputs: Iterable[str | Path] = (), *, folder: bool 
     if path.exists():
         if path.is_dir() != folder:
             raise InputError(f"{path}: this is a {'file, not a folder' if folder else 'folder, not a file'}")
-        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+        if any(_is_same(path, str(source)) for source in inputs):
             raise InputError(f"{path}: this is an input; write the result somewhere else")
         if not folder and not path.is_file():
             return
@@ -48,6 +47,14 @@ def check_output(path: Path, inputs: Iterable[str | Path] = (), *, folder: bool 
     home = home.parent if home == path.absolute() and not folder else home
     if not home.is_dir() or not os.access(home, os.W_OK):
         raise InputError(f"{path}: cannot be written, because {home} is not a writable folder")
+
+
+def _is_same(path: Path, source: str) -> bool:
+    with suppress(OSError, ValueError):
+        # Standard input may be redirected from the very file.
+        found = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+        return path.is_file() and os.path.samestat(path.stat(), found)
+    return False
 
 
 def write_text(path: Path, text: str) -> None:
@@ -65,34 +72,22 @@ def write_jsonl(path: Path, rows: Iterable[Any]) -> None:
         file.writelines(to_json(row) + b"\n" for row in rows)
 
 
-def table_writer(path: Path) -> Callable[[Sequence[Mapping[str, Any]]], None]:
-    """A writer for the format that the name asks for. In a spreadsheet, `parts` becomes columns."""
-    suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv"):
-        delimiter = "," if suffix == ".csv" else "\t"
-        return lambda rows: write_text(path, csv_text([_flat(row) for row in rows], delimiter))
-    if suffix in (".parquet", ".xlsx", ".gz"):
-        raise InputError(f"{path}: results are written as .jsonl, .json, .csv or .tsv")
-    return partial(write_json if suffix == ".json" else write_jsonl, path)
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    write_csv(text := io.StringIO(), list(dict.fromkeys(column for row in rows for column in row)), rows)
+    return text.getvalue()
 
 
-def csv_text(rows: Sequence[Mapping[str, Any]], delimiter: str = ",") -> str:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    text = io.StringIO()
+def write_csv(
+    text: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, Any]], delimiter: str = ","
+) -> None:
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, columns))
     writer.writerows([_spreadsheet_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
 
 
 def file_name(name: str) -> str:
     """A model's name as one safe path component."""
     return re.sub(r"[^\w.-]+", "-", name).strip(".-").encode()[:100].decode(errors="ignore") or "model"
-
-
-def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
-    parts = {f"parts.{name}": value for name, value in row.get("parts", {}).items()}
-    return {key: value for key, value in row.items() if key != "parts"} | parts
 
 
 def _spreadsheet_cell(value: Any) -> Any:

@@ -12,6 +12,7 @@ from rewardkit.core.errors import InputError, unknown_name
 from rewardkit.core.signal import Settings
 from rewardkit.data.config import read_yaml, validate
 from rewardkit.data.hub import hub_file
+from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.presets import bundled
 from rewardkit.data.writing import atomic
 from rewardkit.evals.shapes import File, Shape, read_files
@@ -50,7 +51,7 @@ def data_paths(benchmark: str, data: str | None) -> list[Path]:
     home = definition(benchmark)
     if is_sample(benchmark, data):
         return [bundled("benchmarks") / benchmark / "sample.jsonl"]
-    if data and not (home.files and data.startswith(HUB)):
+    if data and (is_on_hub(data) or not (home.files and data.startswith(HUB))):
         return [Path(data).expanduser()]
     name = data.removeprefix(HUB) if data else next(iter(home.files))
     if name not in home.files:

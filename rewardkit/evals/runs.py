@@ -14,7 +14,7 @@ from rewardkit import __version__
 from rewardkit.core.encoding import digest, from_json
 from rewardkit.core.errors import InputError
 from rewardkit.data.config import validate
-from rewardkit.data.tables import read_rows
+from rewardkit.data.tables import stored_rows
 from rewardkit.data.text_files import read_text
 from rewardkit.data.writing import file_name, write_json, write_jsonl
 from rewardkit.reports.results import Item
@@ -112,7 +112,7 @@ def _read_run(folder: Path) -> Run:
     except ValueError as error:
         raise InputError(f"{path}: not a manifest that can be read: {error}") from None
     items = []
-    for source, cells in () if manifest.summarised else read_rows(folder / _ITEMS):
+    for source, cells in () if manifest.summarised else stored_rows(folder / _ITEMS):
         try:
             items.append(_ITEM.validate_python(cells))
         except ValidationError as error:

@@ -26,6 +26,9 @@ class Usage:
     unpriced: int = 0
     """Replies, new or cached, from a server whose price is not known."""
 
+    def __add__(self, more: "Usage") -> "Usage":
+        return Usage(*(getattr(self, f.name) + getattr(more, f.name) for f in fields(self)))
+
     def __sub__(self, earlier: "Usage") -> "Usage":
         return Usage(*(getattr(self, f.name) - getattr(earlier, f.name) for f in fields(self)))
 
@@ -41,11 +44,15 @@ class Budget:
     """A cap on dollars. Each call reserves its worst case first, so calls in flight cannot overshoot."""
 
     def __init__(self, cap: float) -> None:
-        self._cap = cap
+        self._cap = self.stated = cap
         self.reached = False
         self._spent = self._reserved = self._dearest = 0.0
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
+
+    @property
+    def left(self) -> float:
+        return max(0.0, self._cap - self._spent)
 
     def allow(self, dollars: float) -> None:
         """Move the cap to this much more than has been spent."""
@@ -65,7 +72,7 @@ class Budget:
                 self._wake_next()
                 self.reached = True
                 raise Unscorable(
-                    f"stopped by the cost cap of ${self._cap:g}: the next call could cost ${amount:.4f}"
+                    f"stopped by the cost cap of ${self.stated:g}: the next call could cost ${amount:.4f}"
                 )
             self._waiting.append(turn := asyncio.get_running_loop().create_future())
             try:

@@ -68,8 +68,9 @@ class RemoteReward(Reward):
     def _fingerprint(self) -> str:
         return "on a server"
 
-    def _samples(self, rows: Table) -> Iterator[Sample]:
-        return read_samples(rows)
+    @property
+    def _needs_response(self) -> bool:
+        return True
 
     def _check(self, samples: Iterable[Sample]) -> list[Any]:
         return []  # the server checks rows

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from os import PathLike
@@ -110,9 +110,9 @@ class Reward:
             for name in recipe.judged:
                 self._jury(recipe, name)
 
-    def _samples(self, rows: Table) -> Iterator[Sample]:
-        signals = (signal for recipe in self._plan.recipes() for signal in recipe.signals.values())
-        return read_samples(rows, answered=any(signal.needs_response for signal in signals))
+    @property
+    def _needs_response(self) -> bool:
+        return any(s.needs_response for recipe in self._plan.recipes() for s in recipe.signals.values())
 
     def _check(self, samples: Iterable[Sample]) -> list[_Job]:
         jobs = []
@@ -130,7 +130,7 @@ class Reward:
         self, rows: Table, progress: Progress | None
     ) -> tuple[list[_Job], dict[tuple[Recipe, str], Jury]]:
         """All that is free: checking the rows, the verifiers, and finding which judges are needed."""
-        jobs = self._check(self._samples(rows))
+        jobs = self._check(read_samples(rows, answered=self._needs_response))
         by_recipe = defaultdict(list)
         for job in jobs:
             by_recipe[job.recipe].append(job)

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from rewardkit.data.tables import read_rows
+from rewardkit.data.tables import stored_rows
 from rewardkit.stats.intervals import Estimate, mean_interval
 
 Measured = tuple[int, Mapping[str, float]]
@@ -35,7 +35,7 @@ def read_history(path: Path) -> list[dict[str, Any]]:
         return []
     return [
         row | {"metrics": {name: Estimate(**figures) for name, figures in row["metrics"].items()}}
-        for _, row in read_rows(path)
+        for _, row in stored_rows(path)
     ]
 
 

@@ -13,12 +13,10 @@ from rewardkit.core.columns import as_id, as_number, find_column, is_blank
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.signal import Settings
-from rewardkit.data.hub import hub_file
+from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
 from rewardkit.data.text_files import read_text
 from rewardkit.judging.prompts import fill, placeholders
-
-_HUB = "hub:"
 
 Reader = Callable[[Path | str], Iterable[Row]]
 
@@ -60,7 +58,7 @@ class Cap(Settings):
 
 class Source(Settings):
     path: str
-    """A file, a pattern with `*`, or `hub:OWNER/DATASET/FILE`."""
+    """A file, a pattern with `*`, or `hub:OWNER/DATASET/SPLIT`."""
     where: dict[str, Condition] = Field({})
     cap: Cap | None = None
     limit: PositiveInt | None = None
@@ -83,7 +81,7 @@ class Source(Settings):
     @field_validator("path")
     @classmethod
     def _beside_the_config(cls, path: str, info: ValidationInfo) -> str:
-        return path if path.startswith(_HUB) else str(_folder(info) / Path(path).expanduser())
+        return path if is_on_hub(path) else str(_folder(info) / Path(path).expanduser())
 
     @field_validator("prompt", "response")
     @classmethod
@@ -126,9 +124,6 @@ def _chosen(source: Source, dice: random.Random, answered: bool, read: Reader) -
 
 
 def _files(path: str) -> Sequence[Path | str]:
-    if path.startswith(_HUB):
-        *repo, file = path.removeprefix(_HUB).split("/", 2)
-        return [hub_file("/".join(repo), file, dataset=True)]
     return sorted(glob(path)) or [path]  # noqa: PTH207 - the pattern may be absolute
 
 

@@ -67,6 +67,7 @@ class Bench:
         self._short_of_money = self.dollars_left < dollars or dollars == math.inf
         if self.pool.budget:
             self.pool.budget.allow(min(dollars, self.dollars_left))
+            self.pool.budget.stated = self.most_dollars if self._short_of_money else dollars
 
     def check_money(self) -> None:
         """A step that the run's own cap cut short says nothing about its candidate."""

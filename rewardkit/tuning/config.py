@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from rewardkit.core.errors import InputError
 from rewardkit.core.signal import Settings
 from rewardkit.data.config import located, override_in, read_yaml, validate
+from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.presets import is_yaml_path, presets
 from rewardkit.judging.specs import resolve_judge
 from rewardkit.signals.trust.signal import PRESET
@@ -81,7 +82,7 @@ class TuningConfig(Settings):
     @field_validator("reward", "data", "gold", "test", "annotations")
     @classmethod
     def _beside_the_config(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is None or name in presets("rubrics") or name.startswith("hub:") or name == "sample":
+        if name is None or name in presets("rubrics") or is_on_hub(name) or name == "sample":
             return name
         return str(_folder(info) / Path(name).expanduser())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rewardkit.core.columns import as_structure, cell, is_blank
 from rewardkit.core.encoding import digest, from_json
 from rewardkit.core.errors import InputError
-from rewardkit.data.tables import read_rows
+from rewardkit.data.tables import stored_rows
 from rewardkit.data.text_files import read_text
 from rewardkit.data.writing import write_json, write_jsonl
 from rewardkit.judging.specs import describe
@@ -87,7 +87,7 @@ def _thawed(bench: Bench, source: Mapping[str, object]) -> SoftLabels:
         raise InputError(
             f"{bench.out} holds soft labels of another {', '.join(changed)}; choose another --out"
         )
-    rows = [cells for _, cells in read_rows(bench.out / ROWS)]
+    rows = [cells for _, cells in stored_rows(bench.out / ROWS)]
     if digest(rows) != seal["sha256"]:
         raise InputError(f"{bench.out / ROWS}: changed since it was frozen; delete {path} to label afresh")
     return SoftLabels({row["id"]: row["soft_targets"] for row in rows}, seal["sha256"])

@@ -1,6 +1,7 @@
 """A loopback stand-in for the Hugging Face hub, serving the files of a folder."""
 
 import hashlib
+import json
 import re
 import threading
 from contextlib import contextmanager
@@ -26,6 +27,16 @@ def serving(folder):
             return content
 
         def do_GET(self):
+            if listed := re.match(r"/api/(datasets/[^/]+/[^/]+)/tree/", self.path):
+                files = [file for file in (folder / listed[1]).rglob("*") if file.is_file()]
+                names = (str(file.relative_to(folder / listed[1])) for file in files)
+                self.send_response(200 if files else 404)
+                if not files:
+                    self.send_header("X-Error-Code", "RepoNotFound")
+                self.end_headers()
+                tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]
+                self.wfile.write(json.dumps(tree).encode())
+                return
             self.wfile.write(self.do_HEAD())
 
         def log_message(self, *_):

@@ -9,6 +9,7 @@ from rewardkit.core.columns import cell, find_column, is_blank
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.data.hub import NotOnHub
+from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
 from rewardkit.evals.ablationbench.definition import TASKS
 from rewardkit.evals.ablationbench.papers import HUB, Paper, from_hub, paper_in
@@ -48,7 +49,7 @@ def read_answers(sources: Sequence[str], tasks: Sequence[str]) -> Answers:
 
 
 def _files(source: str, tasks: Sequence[str]) -> list[Path]:
-    if source.startswith(HUB):
+    if source.startswith(HUB) and not is_on_hub(source):
         found, missing = [], []
         for task in tasks:
             try:

@@ -8,6 +8,7 @@ from typing import Any
 from rewardkit.core.columns import as_structure, cell, find_column, is_blank
 from rewardkit.core.errors import InputError
 from rewardkit.data.hub import hub_file
+from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
 from rewardkit.evals.ablationbench.definition import FOLDER, definition
 
@@ -89,7 +90,7 @@ def from_hub(file: str) -> Path:
 def _rows(data: str) -> Iterator[Row]:
     if data == SAMPLE:
         return read_rows(FOLDER / "sample" / "papers.jsonl")
-    if data.startswith(HUB):
+    if data.startswith(HUB) and not is_on_hub(data):
         if (file := definition().papers.get(data.removeprefix(HUB))) is None:
             raise InputError(
                 f"--data {data}: the hub has {' and '.join(HUB + size for size in definition().papers)}"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rewardkit.core.encoding import well_formed
 from rewardkit.core.errors import InputError
-from rewardkit.data.text_files import MAX_LINE, reading
+from rewardkit.data.text_files import MAX_ROW, reading
 from rewardkit.signals.trust.chains import Chain, Email, in_order
 
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
@@ -62,7 +62,7 @@ def _messages(path: Path) -> Iterator[tuple[str, str, Message]]:
             raise InputError(f"{path}: the file is empty")
         if path.suffix.lower() == ".eml":
             with path.open("rb") as file:
-                yield path.stem, str(path), _parsed(file.read(MAX_LINE + 1), str(path))
+                yield path.stem, str(path), _parsed(file.read(MAX_ROW + 1), str(path))
             return
         with closing(mailbox.mbox(path, create=False)) as box:
             if not len(box):
@@ -73,8 +73,8 @@ def _messages(path: Path) -> Iterator[tuple[str, str, Message]]:
 
 
 def _parsed(content: bytes, source: str) -> Message:
-    if len(content) > MAX_LINE:
-        raise InputError(f"{source}: longer than the limit of {MAX_LINE:,} bytes")
+    if len(content) > MAX_ROW:
+        raise InputError(f"{source}: longer than the limit of {MAX_ROW:,} bytes")
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         content = content.decode("utf-16", "replace").encode()
     try:

@@ -1,0 +1,66 @@
+"""Choosing how to score a table."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from rewardkit.core.errors import InputError, require_extra, unknown_name
+from rewardkit.data.spool import spool
+from rewardkit.data.tables import read_rows
+from rewardkit.rewards.batches import cluster, local, shares
+from rewardkit.rewards.batches.chunks import ROWS, Chunk, Scored, chunked
+from rewardkit.rewards.batches.workers import cores
+from rewardkit.rewards.remote import RemoteReward
+from rewardkit.rewards.reward import Progress, Reward
+
+Display = Callable[[str, int | None], AbstractContextManager[Progress]]
+
+ENGINES = ("local", "ray")
+_ROWS_FOR_A_BATCH_API = 50_000  # a batch can take hours, however small it is
+
+
+def score_table(
+    reward: Reward, data: str, display: Display, *, explain: bool, engine: str, workers: int | None
+) -> Iterator[Scored]:
+    if engine not in ENGINES:
+        raise InputError(f"--engine: {unknown_name('engine', engine, ENGINES)}")
+    is_remote = isinstance(reward, RemoteReward)
+    models = [] if is_remote else shares.models_in(reward)
+    on_ray = engine == "ray" and not reward._pool.options.dry_run
+    if on_ray:
+        require_extra("ray", "--engine ray", "ray")
+    if not (on_ray or is_remote or models):
+        yield from _shown(
+            local.verified(reward, chunked(read_rows(data)), explain, workers or cores()), display
+        )
+        return
+    size = cluster.ROWS_FOR_A_JUDGE if on_ray and models else ROWS
+    if any(model.batch for model in models):
+        size = _ROWS_FOR_A_BATCH_API
+    held: Any
+    with spool() as held:
+        total = _check_all(reward, chunked(read_rows(data), size), held.add)
+        if on_ray:
+            yield from _shown(cluster.on_ray(reward, held, explain, workers), display, total)
+            return
+        with display("Scoring", total) as advance:
+            yield from local.judged(reward, held, explain, advance)
+
+
+def _check_all(reward: Reward, chunks: Iterable[Chunk], keep: Callable[[Chunk], None]) -> int:
+    """Before anything is spent. The chunks are kept, as standard input cannot be read twice."""
+    total = 0
+    for chunk in chunks:
+        total += len(chunk.rows)
+        reward._check(chunk.samples(reward))
+        keep(chunk)
+    return total
+
+
+def _shown(results: Iterator[Scored], display: Display, total: int | None = None) -> Iterator[Scored]:
+    yield (first := next(results))  # so that an early bad row is the only message
+    with display("Scoring", total) as advance:
+        advance(first.tally.rows)
+        for scored in results:
+            advance(scored.tally.rows)
+            yield scored

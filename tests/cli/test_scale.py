@@ -1,0 +1,145 @@
+"""`rewardkit score` in chunks, on several cores and on Ray gives what one call of `score` does."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import rewardkit as rk
+from rewardkit.rewards.batches import cluster, local, shares, table
+from rewardkit.stats.intervals import mean_interval
+from tests.support.rewards import right, rows
+
+FUNCTIONS = """
+import os, pathlib
+
+def process(response):
+    print("noise")
+    return os.getpid()
+
+def dies_once(response):
+    mark = pathlib.Path(__file__).with_name("died")
+    if response.endswith("last") and not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), 9)
+    return 1
+"""
+BRIEF = {"type": "length", "max_words": 3}
+
+
+@pytest.fixture
+def spec(tmp_path):
+    (tmp_path / "functions.py").write_text(FUNCTIONS)
+
+    def write(content, name="r.yaml"):
+        (tmp_path / name).write_text(json.dumps(content))
+        return name
+
+    return write
+
+
+@pytest.fixture
+def spread_at_once(monkeypatch):
+    monkeypatch.setattr(local, "WARM_UP", 1e-9)
+    monkeypatch.setattr(local, "_SECONDS_A_PIECE", 0.002)
+
+
+def test_every_core_gives_the_rows_ids_and_mean_of_one_call(cli, jsonl, spec, spread_at_once):
+    many = [{"response": "word " * (n % 7)} for n in range(4500)]
+    ran = cli("score", spec(BRIEF), jsonl("many.jsonl", many), "--workers", 2, "--json").json
+    scores = rk.load(BRIEF).score(many)
+    assert ran["rows"] == [{"id": n, **score.to_row()} for n, score in enumerate(scores)]
+    assert ran["mean"] == pytest.approx(vars(mean_interval([score.value for score in scores])))
+
+
+def test_a_users_function_runs_in_other_processes_too(cli, jsonl, spec, spread_at_once):
+    reward = spec({"type": "python", "function": "functions.py:process"})
+    cli("score", reward, data := jsonl("rows.jsonl", rows(40)), "--workers", 2, "--out", "many.json")
+    assert {row["value"] for row in json.loads(data.with_name("many.json").read_text())} > {os.getpid()}
+    assert {row["value"] for row in cli("score", reward, data, "--workers", 1, "--json").json["rows"]} == {
+        os.getpid()
+    }
+
+
+def test_a_late_bad_row_leaves_the_old_output_and_costs_nothing(
+    cli, jsonl, spec, server, tmp_path, spread_at_once
+):
+    data = jsonl("rows.jsonl", [*rows(2100), {"other": 1}])
+    (tmp_path / "out.csv").write_text("old")
+    judged = (spec({"criteria": ["Says red"]}, "j.yaml"), "--judge", "openai:m", "--base-url", server.url)
+    for reward in (judged, (spec(BRIEF), "--workers", 2)):
+        ran = cli("score", reward[0], data, *reward[1:], "--out", "out.csv")
+        assert ran.code == 2 and "line 2101: no 'response' column" in ran.err
+    assert (tmp_path / "out.csv").read_text() == "old" and not server.calls
+
+
+def test_judged_chunks_come_in_order_and_a_csv_has_the_columns_of_all(
+    cli, jsonl, spec, server, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(table, "ROWS", 3)
+    reward = spec({"routes": {"a": {"criteria": ["Says red", "Says green"]}, "b": BRIEF}})
+    data = jsonl("rows.jsonl", [row | {"data_source": "ab"[n == 20]} for n, row in enumerate(rows(21))])
+    cli("score", reward, data, "--judge", "openai:m", "--base-url", server.url, "--out", "out.csv")
+    header, *lines = (tmp_path / "out.csv").read_text().splitlines()
+    assert "parts.length" in header and [float(line.split(",")[1]) for line in lines[:20]] == right(20)
+
+
+def test_limits_are_divided_and_a_local_judge_gets_a_gpu_to_itself():
+    judge = {"model": "openai:m", "concurrency": 6, "requests_per_minute": 600, "tokens_per_minute": 90}
+    served, own = (rk.load({"criteria": ["Is kind"]}, judge=name) for name in (judge, "hf:some/model"))
+    (share,) = shares.models_in(shares.divided(served, 3))
+    assert (share.concurrency, share.requests_per_minute, share.tokens_per_minute) == (2, 200, 30)
+    assert cluster.actors_for(served, {"CPU": 64, "GPU": 4}, None) == (6, {"num_cpus": 1})
+    assert cluster.actors_for(own, {"CPU": 64, "GPU": 4}, 9) == (4, {"num_gpus": 1})
+
+
+@pytest.fixture
+def on_ray(tmp_path):
+    pytest.importorskip("ray")
+    # Without this file, Ray asks the clouds' metadata addresses where it is running.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    environment = os.environ | {"HOME": str(tmp_path), "RAY_ADDRESS": "local"}
+
+    def run(*arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "rewardkit",
+            "score",
+            *map(str, arguments),
+            "--engine",
+            "ray",
+            "--json",
+        ]
+        return subprocess.run(
+            command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=240
+        )
+
+    return run
+
+
+def test_ray_gives_the_same_scores_and_survives_a_killed_worker(on_ray, cli, jsonl, spec, server, tmp_path):
+    signals = {"quality": {"criteria": ["Says red", "Says green"]}, "f": {"type": "python"}}
+    signals["f"]["function"] = "functions.py:dies_once"
+    data = jsonl("rows.jsonl", [*rows(600), {"response": "red last"}])
+    judge = ("--judge", "openai:m", "--base-url", server.url, "--concurrency", 4, "--no-cache")
+    ran = on_ray(reward := spec({"signals": signals, "formula": "quality * f"}), data, *judge)
+    assert ran.returncode == 0, ran.stderr
+    assert (
+        (tmp_path / "died").exists() and server.peak <= 4 and json.loads(ran.stdout)["usage"]["calls"] > 600
+    )
+    assert json.loads(ran.stdout)["rows"] == cli("score", reward, data, *judge, "--json").json["rows"]
+
+
+def test_ray_workers_share_one_budget(on_ray, jsonl, spec, server):
+    judge = spec(
+        {"model": "openai:m", "base_url": server.url, "price": {"input": 1, "output": 1}}, "judge.yaml"
+    )
+    ran = on_ray(
+        spec({"criteria": ["Says red"]}), jsonl("rows.jsonl", rows(600)), "--judge", judge, "--max-cost", 0.03
+    )
+    found = json.loads(ran.stdout)
+    assert ran.returncode == 3 and "cost cap of $0.03" in ran.stderr
+    assert 0.02 < found["usage"]["cost"] <= 0.03 and found["usage"]["calls"] == len(server.calls)
