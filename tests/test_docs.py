@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import rewardkit as rk
+from rewardkit.cli import app
 from rewardkit.data.config import read_yaml
 from rewardkit.judging.specs import resolve_judge
 from tests.support.server import verdicts
@@ -48,21 +49,6 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "score",
-        "eval",
-        "leaderboard",
-        "validate",
-        "calibrate",
-        "train",
-        "serve",
-        "to-verl",
-        "study",
-        "monitor",
-        "cost",
-    ],
-)
+@pytest.mark.parametrize("command", [command.name for command in app.registered_commands])
 def test_every_help_has_an_example(cli, command):
     assert f"\n    rewardkit {command} " in cli(command, "--help").out

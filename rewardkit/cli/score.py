@@ -43,7 +43,7 @@ def score(
     Example:
       rewardkit score my-rubric.yaml replies.csv --out scores.jsonl
     """
-    from rewardkit.data.spool import Spool, check_format, spool
+    from rewardkit.data.spool import check_format, spool
     from rewardkit.data.writing import check_output
     from rewardkit.judging.pool import Pool
     from rewardkit.rewards.batches.chunks import Tally
@@ -55,8 +55,7 @@ def score(
     if out:
         check_output(out, [data, reward, judge or reward])
         check_format(out)
-    results: Spool[bytes]
-    with spool() as results:
+    with spool(bytes) as results:
         with redirect_stdout(sys.stderr):  # a user's function may print
             for scored in score_table(
                 loaded, data, terminal.progress, explain=explain, engine=engine, workers=workers

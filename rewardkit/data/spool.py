@@ -40,7 +40,7 @@ class Spool(Generic[T]):
 
 
 @contextmanager
-def spool() -> Iterator[Spool[T]]:
+def spool(_holds: type[T]) -> Iterator[Spool[T]]:
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
         yield Spool(file)
 

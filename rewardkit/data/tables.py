@@ -83,9 +83,11 @@ def _plain_rows(table: Any) -> Iterable[Any]:
         return rows
     if hasattr(table, "with_format"):  # a data set that is set to give tensors or frames
         table = table.with_format(None)
+    if hasattr(table, "to_pylist"):
+        table = table.to_pylist()
     if not isinstance(table, Iterable):
         raise InputError(f"expected a path, a table or a list of rows, not {excerpt(table)}")
-    return table.to_pylist() if hasattr(table, "to_pylist") else table
+    return table
 
 
 def _file_rows(path: Path, name: str) -> Iterator[tuple[str, Any]]:

@@ -46,7 +46,8 @@ def _as_input_errors(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # a damaged archive or sheet can fail in any way
         raise InputError(
-            f"{path}: not a readable .xlsx workbook ({type(error).__name__}); remove any password, or save as CSV"
+            f"{path}: not a readable .xlsx workbook ({type(error).__name__}); "
+            "remove any password, or save as CSV"
         ) from None
 
 

@@ -35,7 +35,7 @@ def serving(folder):
                     self.send_header("X-Error-Code", "RepoNotFound")
                 self.end_headers()
                 tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]
-                self.wfile.write(json.dumps(tree).encode())
+                self.wfile.write(json.dumps(tree or {"error": "Repository not found"}).encode())
                 return
             self.wfile.write(self.do_HEAD())
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
 
 from rewardkit.core.errors import InputError, require_extra, unknown_name
 from rewardkit.data.spool import spool
@@ -37,8 +36,7 @@ def score_table(
     size = cluster.ROWS_FOR_A_JUDGE if on_ray and models else ROWS
     if any(model.batch for model in models):
         size = _ROWS_FOR_A_BATCH_API
-    held: Any
-    with spool() as held:
+    with spool(Chunk) as held:
         total = _check_all(reward, chunked(read_rows(data), size), held.add)
         if on_ray:
             yield from _shown(cluster.on_ray(reward, held, explain, workers), display, total)
