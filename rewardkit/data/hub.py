@@ -1,9 +1,13 @@
 """Files from the Hugging Face hub, with failures that say what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from rewardkit.core.errors import InputError
+
+_OUT_OF_REACH = "the Hugging Face hub is out of reach, or refused"
 
 
 class NotOnHub(InputError):
@@ -12,12 +16,28 @@ class NotOnHub(InputError):
 
 def hub_file(repo: str, file: str, *, dataset: bool = False, revision: str | None = None) -> Path:
     """Download `file`, or find it in the hub's cache. HF_ENDPOINT, HF_TOKEN and HF_HOME apply."""
-    from huggingface_hub import errors, hf_hub_download, hf_hub_url
+    from huggingface_hub import hf_hub_download, hf_hub_url
 
     place: dict[str, Any] = {"repo_type": "dataset" if dataset else None, "revision": revision}
-    try:
+    with _explained(repo, file, f"could not get {file} of {repo}: {_OUT_OF_REACH}"):
         offline = not _answers(hf_hub_url(repo, file, **place))
         return Path(hf_hub_download(repo, file, **place, local_files_only=offline))
+
+
+def data_set_files(repo: str, revision: str | None) -> list[str]:
+    from huggingface_hub import list_repo_files
+
+    advice = f"Name a file that is in the cache, as in hub:{repo}/FILE, or download it elsewhere"
+    with _explained(repo, "at all", f"could not list {repo}: {_OUT_OF_REACH}. {advice}"):
+        return sorted(list_repo_files(repo, repo_type="dataset", revision=revision))
+
+
+@contextmanager
+def _explained(repo: str, file: str, otherwise: str) -> Iterator[None]:
+    from huggingface_hub import errors
+
+    try:
+        yield
     except errors.RemoteEntryNotFoundError:
         raise NotOnHub(f"{repo} on the Hugging Face hub has no file {file}") from None
     except errors.HFValidationError:
@@ -27,9 +47,7 @@ def hub_file(repo: str, file: str, *, dataset: bool = False, revision: str | Non
             f"the Hugging Face hub does not serve {repo}: check the name, and HF_TOKEN if it is gated"
         ) from None
     except Exception:  # the hub's client lets its HTTP library's own errors through
-        raise InputError(
-            f"could not get {file} of {repo}: the Hugging Face hub is out of reach, or refused"
-        ) from None
+        raise InputError(otherwise) from None
 
 
 def _answers(url: str) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from rewardkit.core.errors import InputError
-from rewardkit.data.hub import hub_file
+from rewardkit.data.hub import data_set_files, hub_file
 
 _NAME = re.compile(r"(?:hub:|hf:/+datasets/)([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
 _TABLE = re.compile(
@@ -24,24 +24,8 @@ def hub_tables(name: str) -> list[tuple[str, Path]]:
     match = _NAME.fullmatch(name)
     assert match
     repo, revision, choice = match[1], match[2], (match[3] or "").strip("/")
-    files = [choice] if _TABLE.search(choice) else _split(repo, _listing(repo, revision), choice)
+    files = [choice] if _TABLE.search(choice) else _split(repo, data_set_files(repo, revision), choice)
     return [(f"hub:{repo}/{file}", hub_file(repo, file, dataset=True, revision=revision)) for file in files]
-
-
-def _listing(repo: str, revision: str | None) -> list[str]:
-    from huggingface_hub import errors, list_repo_files
-
-    try:
-        return sorted(list_repo_files(repo, repo_type="dataset", revision=revision))
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
-        raise InputError(
-            f"the Hugging Face hub does not serve {repo}: check the name, and HF_TOKEN if it is gated"
-        ) from None
-    except Exception:  # the hub's client lets its HTTP library's own errors through
-        raise InputError(
-            f"could not list {repo}: the Hugging Face hub is out of reach, or refused. "
-            f"Name a file that is in the cache, as in hub:{repo}/FILE, or download it elsewhere"
-        ) from None
 
 
 def _split(repo: str, files: list[str], choice: str) -> list[str]:

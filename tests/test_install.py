@@ -1,0 +1,74 @@
+"""The base install, in a clean venv outside the checkout. The git URL installs the last commit."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.ablation import matched
+from tests.support.server import verdicts
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = """
+import importlib.util, pathlib, rewardkit as rk
+from rewardkit.signals.poetry import identify_meters
+
+assert importlib.util.find_spec("torch") is None
+assert "site-packages" in rk.__file__ and pathlib.Path(rk.__file__).with_name("py.typed").exists()
+assert identify_meters(["قفا نبك من ذكرى حبيب ومنزل # بسقط اللوى بين الدخول فحومل"]) == ["الطويل"]
+"""
+
+
+def interpreter(version):
+    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
+    found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    return found[0] or pytest.skip(f"Python {version} is not installed")
+
+
+def generous(call):
+    if call.criteria:
+        return verdicts(*[1] * len(call.criteria))
+    focuses, bullets = len(call.fenced("focuses")[0].splitlines()), len(call.fenced("bullet"))
+    return matched([(n, min(n, bullets), 1) for n in range(1, focuses + 1)], [1] * bullets)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT], check=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize(("version", "source"), [("3.11", "wheel"), ("3.12", "git"), ("3.13", "wheel")])
+def test_the_main_jobs_run_without_the_checkout_or_torch(version, source, wheel, server, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def run(command, *arguments, code=0):
+        program = tmp_path / "venv/bin" / command
+        ran = subprocess.run(
+            [program, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert ran.returncode == code and "Traceback" not in ran.stderr, ran.stderr
+        return ran
+
+    subprocess.run([interpreter(version), "-m", "venv", tmp_path / "venv"], check=True)
+    run("pip", "install", "-q", wheel if source == "wheel" else f"git+{ROOT.as_uri()}")
+    run("python", "-c", PACKAGE)
+
+    server.answer = generous
+    judge = ["--judge", "openai:judge", "--base-url", server.url]
+    rows = json.loads(run("rewardkit", "eval", "ablationbench", *judge, "--json").stdout)["rows"]
+    assert len(rows) > 1 and not any(row["unscored"] for row in rows)
+    run("rewardkit", "leaderboard", "runs/ablationbench", "--out", "board.html")
+    assert rows[0]["model"] in (tmp_path / "board.html").read_text()
+
+    shutil.copytree(ROOT / "examples/validation", tmp_path / "own")
+    audit = run("rewardkit", "validate", "own/hackable.yaml", "own/rollouts.jsonl", "--json", code=1)
+    assert not json.loads(audit.stdout)["passed"]
+    assert "[local]" in run("rewardkit", "eval", "ablationbench", code=2).stderr
