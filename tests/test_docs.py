@@ -51,4 +51,4 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("command", [command.name for command in app.registered_commands])
 def test_every_help_has_an_example(cli, command):
-    assert f"\n    rewardkit {command} " in cli(command, "--help").out
+    assert re.search(rf"^    rewardkit {command}\s", cli(command, "--help").out, re.M)

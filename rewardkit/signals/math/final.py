@@ -19,6 +19,8 @@ _MOST_ANSWERS = 8
 
 _IS_SOLUTION = re.compile(r"\\boxed|####|^A:|answer is", re.MULTILINE)
 _DELIMITED = re.compile(r"\$+([^$]+)\$+|\\\((.+)\\\)|\\\[(.+)\\\]", re.DOTALL)
+_DECIMAL_COMMA = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+")
+_NO_VALUE = re.compile(r"nan|null|#?n/a|#[a-z/0]+[!?]", re.IGNORECASE)  # what tables put in a failed cell
 _SEVERAL = re.compile(r"[,;]|\\pm|±|\b(?:or|and)\b")
 _GUESSING = re.compile(r"\b(?:or|not|maybe|perhaps)\b|\\(?:neq?|lor|vee)\b|≠", re.IGNORECASE)
 _WORDS = re.compile(r"(?:\\text(?:bf)?\{)?\(?([^\W\d_]+(?: [^\W\d_]+)*)\)?\}?")
@@ -65,6 +67,8 @@ class Math(TextCheck):
             return zero("it gives a list of guesses")
         if max(map(len, answers)) > MAX_ANSWER:
             return zero(f"its answer is longer than {MAX_ANSWER:,} characters")
+        if (decimal := _with_decimal_point(gold)) and self._all_match(decimal, answers):
+            gold = decimal
         verdict = self._all_match(gold, answers)
         # The limit is on CPU time, so it is the answer that is at fault; leaving it unscored would spare it.
         details = {"answers": answers, "expected": gold}
@@ -106,6 +110,8 @@ class Math(TextCheck):
 
 @lru_cache(maxsize=1024)
 def _reference(text: str) -> str:
+    if _NO_VALUE.fullmatch(text):
+        raise InputError(f"the answer {excerpt(text)} marks a missing value, which nothing can equal")
     if _IS_SOLUTION.search(text):
         if len(found := final_answers(text, worded=True)) != 1:
             raise InputError(f"the reference solution {excerpt(text)} does not mark one final answer")
@@ -117,6 +123,12 @@ def _reference(text: str) -> str:
     if delimited := _DELIMITED.fullmatch(text):
         text = delimited[delimited.lastindex or 0].strip()
     return text.replace("−", "-")
+
+
+def _with_decimal_point(gold: str) -> str | None:
+    """`1,5` is a list in MATH and a decimal in a European spreadsheet. No response is one for the other."""
+    is_decimal = _DECIMAL_COMMA.fullmatch(gold) and not read_number(gold)
+    return gold.replace(".", "").replace(",", ".") if is_decimal else None
 
 
 def _latex(text: str) -> str:

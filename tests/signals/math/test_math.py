@@ -245,6 +245,18 @@ def test_a_bad_reference_is_an_input_error(row, message):
         rk.load("math").score([{"response": "1", **row}])
 
 
+def test_a_reference_may_have_a_decimal_comma():
+    assert [value(rf"\boxed{{{x}}}", "1,5") for x in ("1.5", "3/2", "5, 1", "15", "5")] == [1, 1, 1, 0, 0]
+    assert value("The answer is 1200.5", "1.200,50") == 1
+    assert [value(x, "1,200") for x in ("1200", "1.2")] == [1, 0]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "#N/A", "#DIV/0!", "#NAME?"])
+def test_a_failed_cell_is_no_reference(cell):
+    with pytest.raises(InputError, match=r"row 1: .* marks a missing value"):
+        value("4", cell)
+
+
 def test_a_hanging_answer_scores_0_says_so_and_spares_the_rest_in_threads():
     reward = pickle.loads(pickle.dumps(rk.load({"type": "math", "seconds": 0.7})))
     responses = [HANGS, *(rf"\boxed{{\sqrt{{{n * n}}}}}" for n in range(40, 45))]
