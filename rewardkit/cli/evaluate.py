@@ -50,7 +50,8 @@ def evaluate(
         Path | None,
         Option(
             metavar="PATH",
-            help="Templates for --model: a folder with task1.txt and task2.txt, or upstream's script.",
+            help="For --model. ablationbench: a folder with task1.txt and task2.txt, or upstream's script. "
+            "agent-safety: a training config.",
         ),
     ] = None,
     max_tokens: Annotated[
