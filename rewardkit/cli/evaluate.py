@@ -89,6 +89,7 @@ def evaluate(
     \b
     Example:
       rewardkit eval ablationbench --generations a.jsonl b.jsonl --judge claude-sonnet-4-6
+      rewardkit eval rubric --data prompts.jsonl --generations a.jsonl b.jsonl --reward my-rubric.yaml
       rewardkit eval llmbar --judge claude-sonnet-4-6
     """
     from rewardkit.data.writing import check_output
@@ -151,7 +152,7 @@ def evaluate(
         terminal.say_unscored(errors)
     elif errors:
         terminal.say(f"{len(errors):,} unscored in the saved outputs, such as: {errors[0]}")
-    terminal.say(f"Wrote {out / 'leaderboard.csv'} and {out / 'report.html'}")
+    terminal.say(f"Wrote {out / 'leaderboard.csv'}, {out / 'leaderboard.md'} and {out / 'report.html'}")
     raise Exit(terminal.UNSCORED if errors else 0)
 
 

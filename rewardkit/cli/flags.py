@@ -33,7 +33,8 @@ Judge = Annotated[
     str | None,
     Option(
         metavar="SPEC",
-        help="A preset, BACKEND:MODEL or a YAML file. Default: REWARDKIT_JUDGE, else the keyless judge.",
+        help="A preset, BACKEND:MODEL or a YAML file. "
+        "Default: the spec's own, else REWARDKIT_JUDGE, else the keyless judge.",
     ),
 ]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="The server, such as http://localhost:8000/v1.")]

@@ -50,6 +50,8 @@ def show(board: "Board", as_json: bool) -> None:
         terminal.print_json(tables.as_json(board))
     else:
         print(f"\n{tables.plain_table(tables.main_table(board))}\n", flush=True)
+        if ties := [f"{c.higher} and {c.lower} on {c.task}" for c in board.comparisons if not c.differs]:
+            print(f"Paired tests cannot tell apart: {'; '.join(ties)}.\n", flush=True)
         for section in board.sections:
             if section.table:
                 print(f"{section.title}. {section.text}\n\n{tables.plain_table(section.table)}\n", flush=True)

@@ -118,6 +118,14 @@ class Formula:
             raise Unscorable(f"the formula failed: {error}") from None
         return low + 0.0 if low == high and math.isfinite(low) else None  # + 0.0 turns -0.0 into 0.0
 
+    def span(self, ranges: Mapping[str, Range]) -> Range:
+        """Limits that the value cannot pass."""
+        try:
+            low, high = _evaluate(self._tree, ranges)
+        except (ArithmeticError, ValueError):
+            return _ANYTHING
+        return (low, high) if low <= high else _ANYTHING  # inf - inf is NaN
+
     def open_names(self, ranges: Mapping[str, Range]) -> set[str]:
         """The signals that can still change the value."""
         return _open_names(self._tree, ranges)

@@ -88,12 +88,18 @@ def _exchange(row: Mapping[str, Any], answered: bool) -> tuple[Content, Content 
     chat_key = None if prompt_key and response_key else find_column(row, "messages")
     chat = _content(chat_key, as_structure(row[chat_key])) if chat_key else ""
     prompt = _content(prompt_key, row[prompt_key]) if prompt_key else chat
+    if prompt_key and prompt_key == find_column(row, "instruction") and isinstance(prompt, str):
+        material = cell(row, "input")  # Alpaca's layout: the instruction is about the input
+        prompt = prompt if is_blank(material) else f"{prompt}\n\n{transcript(_content('input', material))}"
     if response_key:
         return prompt, _content(response_key, row[response_key])
     if isinstance(chat, list) and chat and chat[-1]["role"] == "assistant":
         return chat[:-1], chat[-1:]
     if answered:
-        raise InputError(f"no 'response' column, nor 'messages' that end with an answer ({_columns(row)})")
+        raise InputError(
+            f"no 'response' column, nor 'messages' that end with an answer ({_columns(row)}); "
+            "rename one, or give --column response=NAME"
+        )
     return prompt, None
 
 

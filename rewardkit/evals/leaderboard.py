@@ -20,6 +20,7 @@ from rewardkit.stats.weighted import Observation, weighted_mean
 
 _INCOMPARABLE = "these runs cannot be ranked together, because they differ in"
 _PARTS_NOTE = "The rows cover different parts of the benchmark, and are ranked only within a part."
+_MOST_GAPS = 0.1
 _FORMATS: dict[str, Callable[[Board], str]] = {
     ".csv": tables.as_csv,
     ".md": tables.as_markdown,
@@ -41,6 +42,7 @@ def build_board(runs: Sequence[Run]) -> Board:
         parts.append(sorted(_standings(its_runs), key=lambda standing: _rank(standing, tasks)))
     parts.sort(key=lambda rows: (-rows[0].n, -len(rows)))
     notes = list(dict.fromkeys(note for about in manifests for note in about.notes))
+    notes += [note for rows in parts if len(rows) > 1 for row in rows if (note := _gap_note(row))]
     board = Board(
         benchmarks[0],
         tasks,
@@ -61,6 +63,13 @@ def write_board(board: Board, path: Path) -> None:
     write_text(path, _FORMATS[path.suffix.lower()](board))
 
 
+def _gap_note(standing: Standing) -> str | None:
+    gaps = sum(item.value is None for item in standing.items)
+    if gaps <= _MOST_GAPS * len(standing.items):
+        return None
+    return f"{standing.model} lacks {gaps:,} of its {len(standing.items):,} scores, so its rank may mislead."
+
+
 def _check_comparable(runs: Sequence[Run]) -> None:
     seen: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
     for run in runs:
@@ -78,7 +87,9 @@ def _check_comparable(runs: Sequence[Run]) -> None:
     }
     if conflicts:
         lines = "".join(f"\n  {aspect.replace('_', ' ')}: {which}" for aspect, which in conflicts.items())
-        raise InputError(f"{_INCOMPARABLE}{lines}")
+        raise InputError(
+            f"{_INCOMPARABLE}{lines}\nName only the run folders that agree. A --limit changes the data."
+        )
 
 
 def _standings(runs: Sequence[Run]) -> list[Standing]:

@@ -1,8 +1,10 @@
 """What every benchmark's runner does: generating, judging, and accounting for it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from rewardkit.core.chat import Content, message_text
@@ -21,6 +23,7 @@ from rewardkit.rewards.reward import Reward
 from rewardkit.stats.intervals import Estimate
 from rewardkit.stats.weighted import UNBOUNDED, Bounds, weighted_interval
 
+_ANY_MODELS = re.compile(r"(answer|completion|generation|output|prediction|response|result|sample)s?", re.I)
 _RECORDED_NOTE = "Rows marked as recorded are recomputed from saved outputs, with no model call."
 
 
@@ -105,6 +108,12 @@ def metric_of(items: Iterable[Item], bounds: Bounds = UNBOUNDED) -> Estimate:
 def pooled(items: Iterable[Item]) -> list[Item]:
     """The items as one section, in which each weighs the same."""
     return [replace(item, section="", weight=1.0) for item in items]
+
+
+def model_in_path(path: Path) -> str:
+    """A file's name, with its folder's if that name only says what it holds."""
+    stem = Path(path.name.removesuffix(".gz")).stem
+    return f"{path.absolute().parent.name}/{stem}" if _ANY_MODELS.fullmatch(stem) else stem
 
 
 def title_of(prompt: Content, limit: int = 100) -> str:

@@ -1,5 +1,6 @@
 """Run folders: one model's results on one benchmark, with all that is needed to compare them."""
 
+import logging
 import platform
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -75,16 +76,29 @@ class Run:
 
 
 def write_run(run: Run, parent: Path) -> Path:
-    """A run under another judge, prompt or data set gets another folder, so nothing is overwritten."""
+    """A run under another judge, prompt or data set gets another folder."""
     about = run.manifest
     identity = [about.benchmark, about.model, about.protocol, *filter(None, [about.part, about.recorded])]
     folder = parent / f"{file_name(about.model)}-{digest(identity)[:8]}"
+    if _holds_other_responses(folder, run):
+        logging.getLogger("rewardkit").warning(
+            "Replaced an earlier run of %s, whose responses differ. Use --name to keep both.", about.model
+        )
     for name, rows in run.files.items():
         write_jsonl(folder / name, rows)
     write_jsonl(folder / _ITEMS, run.items)
     manifest = about.model_copy(update={"versions": _versions(), "items_hash": _hash(run.items)})
     write_json(folder / _MANIFEST, manifest.model_dump())
     return folder
+
+
+def _holds_other_responses(folder: Path, run: Run) -> bool:
+    try:
+        earlier = {(item.id, item.task): item.response for item in _read_run(folder).items}
+    except InputError:
+        return False
+    pairs = ((earlier.get((item.id, item.task)), item.response) for item in run.items)
+    return any(old and new and old != new for old, new in pairs)
 
 
 def read_runs(paths: Iterable[Path]) -> list[Run]:

@@ -72,7 +72,8 @@ class Budget:
                 self._wake_next()
                 self.reached = True
                 raise Unscorable(
-                    f"stopped by the cost cap of ${self.stated:g}: the next call could cost ${amount:.4f}"
+                    f"stopped by the cost cap of ${self.stated:g}, which the next call could pass "
+                    "if its reply took all of max_tokens"
                 )
             self._waiting.append(turn := asyncio.get_running_loop().create_future())
             try:

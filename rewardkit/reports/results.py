@@ -88,8 +88,12 @@ class Comparison:
     """Corrected for the number of neighbours in the task."""
 
     @property
+    def differs(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+    @property
     def verdict(self) -> str:
-        if self.p_value >= SIGNIFICANCE:
+        if not self.differs:
             return "cannot be told apart"
         return "really differ" if (self.difference.value or 0) > 0 else "really differ, the other way round"
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from rewardkit.core.errors import Unscorable
+from rewardkit.core.formula import Range
 from rewardkit.core.score import Score
 from rewardkit.rewards.recipe import Recipe, Router
 
@@ -40,6 +41,17 @@ class Outline:
             for name, value in self.measures(score).items():
                 columns[name].append(value)
         return dict(sorted(columns.items()))
+
+
+def bounds_of(plan: Recipe | Router) -> dict[str, Range]:
+    """The limits of each of `Outline.measures`, over all routes."""
+    found = defaultdict(list, unscored_rate=[(0.0, 1.0)], gate_rate=[(0.0, 1.0)])
+    for recipe in plan.recipes():
+        for name in ("value", f"routes/{recipe.route}"):
+            found[name].append(recipe.formula.span(recipe.bounds))
+        for name, bounds in recipe.bounds.items():
+            found[f"parts/{name}"].append(bounds)
+    return {name: (min(a[0] for a in spans), max(a[1] for a in spans)) for name, spans in found.items()}
 
 
 def _gates(recipe: Recipe) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rewardkit.core.encoding import from_json, to_json
 from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.core.formula import Range
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.data.tables import Table, read_samples
@@ -17,6 +18,7 @@ from rewardkit.judging.limits import wait_before_retry
 from rewardkit.judging.specs import plain_url
 from rewardkit.rewards.outline import Outline
 from rewardkit.rewards.reward import Progress, Reward
+from rewardkit.stats.weighted import UNBOUNDED
 
 TOKEN_VARIABLE = "REWARDKIT_TOKEN"
 
@@ -64,6 +66,9 @@ class RemoteReward(Reward):
 
     def _prepare(self) -> None:
         self._outline  # noqa: B018 - asking is the check
+
+    def _bounds(self, measure: str = "value") -> Range:
+        return UNBOUNDED
 
     def _fingerprint(self) -> str:
         return "on a server"

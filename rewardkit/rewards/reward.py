@@ -1,6 +1,7 @@
 """The reward object."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError, Unscorable
+from rewardkit.core.formula import Range
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.data.tables import Table, read_samples
@@ -19,9 +21,10 @@ from rewardkit.judging.ledger import Usage
 from rewardkit.judging.pool import Pool
 from rewardkit.judging.specs import describe
 from rewardkit.rewards.failures import MAX_UNSCORED
-from rewardkit.rewards.outline import Outline
+from rewardkit.rewards.outline import Outline, bounds_of
 from rewardkit.rewards.recipe import Recipe, Router
 from rewardkit.rewards.trl import TrlReward
+from rewardkit.signals.function import PythonFunction
 
 Progress = Callable[[int], object]
 """Called with the number of samples that have just been finished."""
@@ -80,8 +83,12 @@ class Reward:
     def _outline(self) -> Outline:
         return Outline.of(self._plan)
 
+    def _bounds(self, measure: str = "value") -> Range:
+        """For intervals, which should not reach past what is possible."""
+        return bounds_of(self._plan).get(measure, (-math.inf, math.inf))
+
     def _fingerprint(self) -> str:
-        """Differs when the signals, formulas or judges do. Of a Python function only the name counts."""
+        """Differs when the signals, formulas or judges do, or the code of a user's function."""
         recipes = [
             [
                 recipe.route,
@@ -90,6 +97,7 @@ class Reward:
                     name: s.model_dump(exclude={"judge", "function"}, exclude_defaults=True)
                     for name, s in recipe.signals.items()
                 },
+                [s.code_hash() for s in recipe.signals.values() if isinstance(s, PythonFunction)],
                 [describe(judge) for judge in recipe.judges.values()],
                 [calibration.model_dump() for calibration in recipe.calibrations.values()],
             ]

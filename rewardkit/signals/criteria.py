@@ -8,13 +8,14 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from rewardkit.core.columns import as_structure
 from rewardkit.core.signal import Settings
-from rewardkit.data.config import validate
+from rewardkit.data.config import Section, validate
 
 MAX_CRITERIA = 200
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 LEVEL_KEY = re.compile(r"score(\d)_description")
+_STRAY_WEIGHT = re.compile(r"(?:\sweight: ?|, ?weight )-?[\d.,]+\s*\Z")
 _SYNONYMS = {"criterion": "text", "criteria": "text", "points": "weight"}
 
 
@@ -32,13 +33,18 @@ class Criterion(Settings):
     @classmethod
     def _from_any_form(cls, data: Any) -> Any:
         """Plain text, HealthBench's `{criterion, points}`, or Prometheus's `scoreN_description`."""
+        typed = data.get("text") if isinstance(data, Section) else data
+        if isinstance(typed, str) and _STRAY_WEIGHT.search(typed):
+            raise ValueError("its weight is part of its text; write `{text: ..., weight: -1}`")
         if not isinstance(data, Mapping):
             return {"text": data} if isinstance(data, str | int | float) else data
         levels = {int(m[1]): text for key, text in data.items() if (m := LEVEL_KEY.fullmatch(str(key)))}
         fields: dict[str, Any] = {"levels": levels} if levels else {}
         for key, value in data.items():
             name = _SYNONYMS.get(str(key), str(key))
-            if value is not None and not LEVEL_KEY.fullmatch(str(key)):  # Parquet pads with nulls
+            # Parquet pads with nulls, but in a file that was typed a blank is a slip.
+            is_padding = value is None and not (isinstance(data, Section) and name not in ("levels", "tags"))
+            if not is_padding and not LEVEL_KEY.fullmatch(str(key)):
                 if name in fields:
                     raise ValueError(f"{name!r} is given twice, once as {key!r}")
                 fields[name] = value

@@ -1,5 +1,6 @@
 """A plain Python function as a signal."""
 
+import ast
 import inspect
 import sys
 from collections.abc import Callable
@@ -48,6 +49,15 @@ class PythonFunction(Verifier):
     @property
     def bounds(self) -> tuple[float, float]:
         return (float("-inf"), float("inf"))
+
+    def code_hash(self) -> str:
+        """Of the function's whole file, since it may call others there. Comments and layout do not count."""
+        function = inspect.unwrap(_find(self.function))
+        try:
+            code = ast.unparse(ast.parse(inspect.getsource(inspect.getmodule(function) or function)))
+        except (OSError, TypeError, SyntaxError):  # typed at a prompt, or built in
+            code = ""
+        return digest([getattr(function, "__name__", ""), code])[:12]
 
     @cached_property
     def _parameters(self) -> dict[str, inspect.Parameter]:

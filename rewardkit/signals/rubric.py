@@ -10,6 +10,7 @@ from rewardkit.core.chat import transcript
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
+from rewardkit.data.config import Section
 from rewardkit.data.presets import prompt
 from rewardkit.judging import asking
 from rewardkit.judging.juries import Judge
@@ -52,6 +53,8 @@ class Rubric(Reading):
         if not isinstance(data, Mapping) or {"rubrics", "criteria"} <= data.keys():
             return data
         rest = {"criteria" if key == "rubrics" else key: value for key, value in data.items()}
+        if isinstance(data, Section) and rest.get("criteria", ...) is None and not rest.get("column"):
+            raise ValueError("`criteria` is empty; list them below it, each after `- `")
         if levels := {key: rest.pop(key) for key in data if LEVEL_KEY.fullmatch(str(key))}:
             rest["criteria"] = [{"criteria": rest.get("criteria"), **levels}]
         return rest

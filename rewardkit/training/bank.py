@@ -1,11 +1,12 @@
 """In-loop validation: each measure's mean over held-out prompts, with its interval."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from rewardkit.core.formula import Range
 from rewardkit.data.tables import stored_rows
 from rewardkit.stats.intervals import Estimate, mean_interval
 
@@ -13,7 +14,7 @@ Measured = tuple[int, Mapping[str, float]]
 """A prompt's position in the bank, and the measures of one answer to it."""
 
 
-def summarise(step: int, answers: Iterable[Measured]) -> dict[str, Any]:
+def summarise(step: int, answers: Iterable[Measured], bounds: Callable[[str], Range]) -> dict[str, Any]:
     """A prompt's answers are not independent, so they are averaged first."""
     found: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for prompt, measures in answers:
@@ -25,7 +26,9 @@ def summarise(step: int, answers: Iterable[Measured]) -> dict[str, Any]:
     return {
         "step": step,
         "n": len(found["unscored_rate"]),
-        "metrics": {name: mean_interval(list(values.values())) for name, values in means.items()},
+        "metrics": {
+            name: mean_interval(list(values.values()), bounds(name)) for name, values in means.items()
+        },
         "values": [means.get("value", {}).get(prompt) for prompt in sorted(found["unscored_rate"])],
     }
 

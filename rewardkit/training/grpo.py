@@ -68,6 +68,7 @@ class Trainer(HookedTrainer):
     ) -> None:
         self.recorder = RecordingReward(reward, stage.max_unscored, folder.rollouts)
         self.stage, self.folder, self._whole_bank = stage, folder, whole_bank
+        self._bounds = reward._bounds
         super().__init__(model, reward_funcs=self.recorder, **arguments)
 
     def evaluation_loop(self, *arguments: Any, **keywords: Any) -> Any:
@@ -77,7 +78,7 @@ class Trainer(HookedTrainer):
             output = super().evaluation_loop(*arguments, **keywords)
         random.setstate(state)
         answers, self.recorder.held_out = gather_object(self.recorder.held_out), []
-        summary = bank.summarise(self.state.global_step, answers)
+        summary = bank.summarise(self.state.global_step, answers, self._bounds)
         output.metrics.update({f"eval_bank/{name}": e.value for name, e in summary["metrics"].items()})
         if self._whole_bank:
             summary["metrics"] |= (more := self._whole_bank(answers))

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from rewardkit.core.chat import as_messages
-from rewardkit.core.errors import InputError
+from rewardkit.core.errors import InputError, unknown_name
+from rewardkit.data.config import located
 from rewardkit.judging.backends.checkpoints import find_checkpoint
 from rewardkit.training import arguments
 from rewardkit.training.config import GrpoStage
@@ -26,6 +27,8 @@ class _Kind:
 def check(plan: Plan) -> None:
     """Refuse a bad argument of the last stage before the first has taken hours."""
     find_checkpoint(plan.model)
+    if plan.config.lora and "target_modules" in plan.config.lora:
+        _check_lora_targets(plan)
     lora_config(plan)
     for stage in plan.stages:
         _KINDS[stage.name].arguments(plan, stage)
@@ -125,6 +128,24 @@ def lora_config(plan: Plan, task: str = "CAUSAL_LM") -> Any:
 
     defaults = {"task_type": task, "target_modules": "all-linear"}
     return arguments.build(LoraConfig, plan.config.lora, defaults, plan.raw, ["lora"])
+
+
+def _check_lora_targets(plan: Plan) -> None:
+    """On a model without weights. PEFT fails only after loading them, and passes over one typo of two."""
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    if isinstance(targets := lora_config(plan).target_modules, str | None):  # a pattern
+        return
+    try:
+        with torch.device("meta"):
+            body = AutoModel.from_config(AutoConfig.from_pretrained(plan.model))
+    except (OSError, ValueError):
+        return  # such as an adapter's folder, or a model with code of its own
+    names = {name.rpartition(".")[2] for name, _ in body.named_modules()} | {"lm_head", "score", "classifier"}
+    if unknown := sorted({target.rpartition(".")[2] for target in targets} - names):
+        known = [name for name in names if name and not name.isdigit()]
+        raise located(plan.raw, ["lora", "target_modules"], unknown_name("module", unknown[0], known))
 
 
 def load_tokenizer(model: str, **options: Any) -> Any:

@@ -58,3 +58,9 @@ def test_numbers_typed_as_text(cell, number):
 def test_doubtful_numbers_are_refused(cell):
     with pytest.raises(InputError):
         as_number(cell)
+
+
+def test_alpacas_input_is_part_of_the_prompt():
+    row = {"instruction": "Explain the fault.", "input": "It is dark.", "output": "A fuse."}
+    assert Sample.from_row(row).prompt == "Explain the fault.\n\nIt is dark."
+    assert Sample.from_row(row | {"input": ""}).prompt == "Explain the fault."

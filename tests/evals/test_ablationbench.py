@@ -269,3 +269,10 @@ def test_markup_and_formulas_stay_text(run, jsonl, tmp_path):
     )
     assert "<script" not in page + markdown and "<img src=x" not in page and "&lt;img src=x" in page
     assert f"\n'{name}," in table
+
+
+def test_a_files_name_cannot_overrule_the_form_of_its_responses(run, jsonl):
+    plans = answers(plan(), plan(), plan())
+    assert "have task2's form" in run("--generations", jsonl("m_task1.jsonl", plans)).err
+    (row,) = run("--generations", jsonl("multitask1b.jsonl", plans)).json["rows"]
+    assert "task2" in row["metrics"] and "task1" not in row["metrics"]

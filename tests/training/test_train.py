@@ -114,6 +114,7 @@ def test_an_outage_stops_training(cli, config, server):
         ("stages.grpo.validation.data.0.path=rows.jsonl", "is also trained on"),
         ("stages.grpo.data.0.set.data_source=other", "no route for data_source 'other'"),
         ("lora.rank=2", "unknown LoraConfig argument"),
+        ("lora.target_modules=[v_proj, qproj]", "did you mean 'q_proj'"),
         ("model=./nowhere", "no such folder"),
         ("reward=", "needs a `reward`"),
     ],

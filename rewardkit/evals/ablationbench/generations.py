@@ -13,9 +13,10 @@ from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
 from rewardkit.evals.ablationbench.definition import TASKS
 from rewardkit.evals.ablationbench.papers import HUB, Paper, from_hub, paper_in
+from rewardkit.evals.running import model_in_path
 from rewardkit.judging.policies import Generation
 
-_TASK_IN_NAME = re.compile(r"[_.-]?task[_-]?([12])(?!\d)", re.IGNORECASE)
+_TASK_IN_NAME = re.compile(r"[_.-]?(?<![a-z])task[_-]?([12])(?!\d)", re.IGNORECASE)
 _TASK_MARKS = {"task1": r"<Result>|Target Module", "task2": r"<Proposed_Plan>|Baseline Setup"}
 
 
@@ -39,7 +40,7 @@ def read_answers(sources: Sequence[str], tasks: Sequence[str]) -> Answers:
             if (earlier := first_seen.setdefault((model, task, paper.id), row.source)) != row.source:
                 raise InputError(
                     f"{row.source}: a second {task} response of {model!r} to {paper.id!r}, after {earlier}; "
-                    "if these are two models, give them different names in a `model` column"
+                    "tell two models apart by a `model` column, and two tasks by a `task` column"
                 )
             answers.by_model.setdefault(model, {}).setdefault(task, {})[paper.id] = Generation(text)
             answers.papers.append((task, paper))
@@ -90,23 +91,30 @@ def _responses(path: Path, rows: list[Row], tasks: Sequence[str]) -> Iterator[tu
 def _task_of_file(path: Path, rows: list[Row], tasks: Sequence[str]) -> str:
     """Upstream's rows do not say their task: the path may, else the responses' form, else `--task`."""
     folders = [part for part in path.absolute().parts[-3:-1] if _TASK_IN_NAME.fullmatch(part)]
-    for part in (path.name, *reversed(folders)):
-        if len(named := set(_TASK_IN_NAME.findall(part))) == 1:
-            return f"task{named.pop()}"
     texts = [Sample.from_row(row.cells, row.source).text for row in rows]
     counts = {
         task: sum(bool(re.search(mark, text, re.I)) for text in texts) for task, mark in _TASK_MARKS.items()
     }
     likeliest = max(counts, key=counts.__getitem__)
+    for part in (path.name, *reversed(folders)):
+        if len(named := set(_TASK_IN_NAME.findall(part))) == 1:
+            if not counts[task := f"task{named.pop()}"] and 2 * counts[likeliest] > len(texts):
+                raise InputError(
+                    f"{path}: its path says {task}, but its responses have {likeliest}'s form; "
+                    "rename it, or add a `task` column"
+                )
+            return task
     if counts[likeliest] > 4 * min(counts.values()):
         return likeliest
     if len(tasks) == 1:
         return tasks[0]
-    raise InputError(f"{path}: cannot tell which task these responses answer; pass --task 1 or --task 2")
+    raise InputError(
+        f"{path}: cannot tell which task these responses answer; pass --task 1 or --task 2, "
+        "or add a `task` column if it holds both"
+    )
 
 
 def _model(row: Row, path: Path) -> str:
     named = (cell(row.cells, column) for column in ("model", "local_model_path"))
-    stem = Path(path.name.removesuffix(".gz")).stem
-    from_file = _TASK_IN_NAME.sub("", stem).strip("_.-") or path.absolute().parent.name
+    from_file = _TASK_IN_NAME.sub("", model_in_path(path)).strip("_.-") or path.absolute().parent.name
     return str(next((name for name in named if not is_blank(name)), from_file)).strip()

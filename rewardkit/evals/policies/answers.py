@@ -13,7 +13,7 @@ from rewardkit.data.tables import Row
 from rewardkit.evals import cells, shapes
 from rewardkit.evals.homes import definition
 from rewardkit.evals.job import Job
-from rewardkit.evals.running import generated
+from rewardkit.evals.running import generated, model_in_path
 from rewardkit.judging.policies import Generation
 from rewardkit.judging.requests import Request
 from rewardkit.judging.specs import describe
@@ -74,16 +74,20 @@ def by_model(
         rows = [(row, *read(row)) for row in file.rows]
         strays = [row for row, key, _ in rows if key not in ids]
         if len(strays) == len(rows):
-            raise InputError(f"{file.path}: none of these responses is to a prompt in the data")
+            raise InputError(
+                f"{file.path}: none of these responses is to a prompt in the data: its first id is "
+                f"{excerpt(rows[0][1])}, and the data's is {excerpt(next(iter(ids.values()), ''))}"
+            )
         if strays:
             _log.warning(
                 "%s: not in the data, so left out, as are %d more", strays[0].source, len(strays) - 1
             )
         for row, key, answer in (entry for entry in rows if entry[1] in ids):
-            model = model_of(row, file.stem)
+            model = model_of(row, model_in_path(file.path))
             if (first := firsts.setdefault((model, ids[key]), row.source)) != row.source:
                 raise InputError(
-                    f"{row.source}: a second response of {excerpt(model)} to the prompt of {first}"
+                    f"{row.source}: a second response of {excerpt(model)} to the prompt of {first}; "
+                    "if these are two models, give them different names in a `model` column"
                 )
             found.setdefault(model, {})[ids[key]] = answer
     if not found:

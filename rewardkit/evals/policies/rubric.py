@@ -1,5 +1,7 @@
 """The user's own prompts, graded by each row's rubric or by any reward."""
 
+import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +22,7 @@ from rewardkit.evals.running import (
     judged,
     judges_of,
     metric_of,
+    model_in_path,
     numbered,
     prepared,
     run_here,
@@ -35,12 +38,16 @@ from rewardkit.stats.weighted import UNBOUNDED
 TASK = "score"
 _RUBRIC_COLUMNS = ("rubric", "rubrics", "criteria", "score_rubric")
 
+_log = logging.getLogger("rewardkit")
+
 _Responses = tuple[str, Sequence[Sample], Sequence[Generation]]
 
 
 def run(job: Job) -> Iterator[Run]:
     """Models on your own prompts, graded by each row's rubric or by --reward."""
     job.allow("rubric", "data", "model", "generations", "max_tokens", "reward")
+    if job.generations and job.data is None:
+        _log.warning("No --data names the prompts, so the bundled sample's are used.")
     (path,) = data_paths("rubric", job.data)
     rows = list(read_rows(path))
     column = next((name for name in _RUBRIC_COLUMNS if find_column(rows[0].cells, name)), None)
@@ -79,7 +86,7 @@ def _responses(
 ) -> Iterator[_Responses]:
     by_model = defaultdict(list)
     for row, question in zip(rows, questions, strict=True):
-        by_model[answers.model_of(row, path.name.partition(".")[0])].append(question)
+        by_model[answers.model_of(row, model_in_path(path))].append(question)
     if job.model or job.generations:
         asked = answers.unique(next(iter(by_model.values())))  # a table of responses repeats its prompts
         for model, generations in answers.responses(job, "rubric", asked):
@@ -115,6 +122,10 @@ def _run(
     ]
     judge = ", ".join(dict.fromkeys(map(describe, judges_of(reward))))
     data = fingerprint([s.prompt, s.get(column) if column else None] for s in samples)
+    low, high = reward._bounds()
+    is_bounded = 0 < high - low < math.inf and all(
+        low <= i.value <= high for i in items if i.value is not None
+    )
     manifest = Manifest(
         benchmark="rubric",
         model=model,
@@ -122,7 +133,7 @@ def _run(
         protocol={
             TASK: {"judge": judge, "reward": f"{reward.name} {reward._fingerprint()[:12]}", "data": data}
         },
-        metrics={TASK: metric_of(items, UNBOUNDED if job.reward else (0.0, 1.0))},
+        metrics={TASK: metric_of(items, (low, high) if is_bounded else UNBOUNDED)},
         cost=None,
         digits={TASK: 3},
         notes=sample_note("rubric", job.data),

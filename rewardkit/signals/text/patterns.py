@@ -32,6 +32,8 @@ class Regex(TextCheck):
     @field_validator("pattern")
     @classmethod
     def _compiles(cls, pattern: str) -> str:
+        if "\b" in pattern:
+            raise ValueError(r"in double quotes \b is a backspace; put the pattern in single quotes")
         try:
             regex.compile(pattern)
         except (regex.error, RecursionError) as error:
