@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from rewardkit.core.errors import InputError, excerpt, unknown_name
-from rewardkit.data.text_files import read_text
+from rewardkit.data.text_files import read_text, user_path
 
 MAX_SIZE = 2**20
 MAX_NODES = 100_000  # after aliases are expanded
@@ -37,7 +37,7 @@ class Section(dict[str, Any]):
 
 
 def read_yaml(path: Path | str) -> Section:
-    path = Path(path).expanduser()
+    path = user_path(path)
     found = read_value(read_text(path, MAX_SIZE), path)
     if not isinstance(found, Section):
         raise InputError(f"{path}: expected a mapping of `key: value` lines")
@@ -52,6 +52,8 @@ def read_value(text: str, origin: Path | str) -> Any:
         place = f"{origin}, line {mark.line + 1}" if mark else origin
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{place}: not valid YAML: {problem}") from None
+    except (ValueError, OverflowError):
+        raise InputError(f"{origin}: not valid YAML: a \\U escape names no character") from None
     except RecursionError:
         raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep") from None
     return root and _Builder(Path(origin)).value(root, 0)
@@ -148,7 +150,7 @@ class _Builder:
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value)
+            return _joined(node.value) if node.style else _scalar(node.value)
         return [self.value(item, depth + 1) for item in node.value]
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> Section:
@@ -157,7 +159,7 @@ class _Builder:
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise self._error(key_node, "a key must be plain text; put text with braces in quotes")
-            key, value = key_node.value, self.value(value_node, depth + 1)
+            key, value = _joined(key_node.value), self.value(value_node, depth + 1)
             if key in section.lines:
                 raise self._error(key_node, f"the key {key!r} is already on line {section.lines[key]}")
             if key == "<<" and isinstance(value, Section):
@@ -168,6 +170,11 @@ class _Builder:
 
     def _error(self, node: yaml.Node, message: str) -> InputError:
         return InputError(f"{self._file}, line {node.start_mark.line + 1}: {message}")
+
+
+def _joined(text: str) -> str:
+    """JSON writes an emoji as two escapes, which PyYAML leaves as two halves that match nothing."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _scalar(text: str) -> Any:

@@ -13,7 +13,11 @@ from rewardkit.data.renaming import mapped_columns
 MOST_TITLE_ROWS = 10
 _COLUMN_NAME = re.compile(r"\s*[^\W\d][\w .()/-]{0,60}\s*")
 # A header that holds one of these is recognised beyond doubt, even above one column of prose.
-_USUAL_NAMES = frozenset({"id", "prompt", "response", "completion", "output", "messages", "pdf_url"})
+_USUAL_NAMES = frozenset(
+    {"id", "prompt", "response", "completion", "output", "messages", "pdf_url", "chain_id", "emails", "body"}
+)
+# These are common as values too, so they count only until a row could be the header.
+_LIKELY_NAMES = frozenset({"text", "message", "label", "chosen"})
 
 Record = tuple[str, Sequence[Any]]
 """A place, for messages, and the cells there. No record is blank."""
@@ -31,7 +35,8 @@ class Header(NamedTuple):
 def find_header(records: Iterable[Sequence[Any]]) -> Header:
     best, usual_names = Header(False, 0, 0), _USUAL_NAMES | mapped_columns()
     for position, cells in enumerate(islice(records, MOST_TITLE_ROWS)):
-        usual = any(plain_name(cell) in usual_names for cell in cells)
+        known = usual_names | _LIKELY_NAMES if best.names < 2 else usual_names
+        usual = any(plain_name(cell) in known for cell in cells)
         names = sum(bool(_COLUMN_NAME.fullmatch(str(cell))) for cell in cells)
         if (usual, names) > best[:2] and (usual or best.names < 2):
             best = Header(usual, names, position)

@@ -12,6 +12,7 @@ from rewardkit.data.text_files import MAX_ROW
 MAX_NESTING = 100
 _TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 _SPACE = re.compile(r"[\s\ufeff]*")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_TOKEN = 16  # a cut inside a number, a word such as `false` or an escape looks like an error
 
 
@@ -20,8 +21,8 @@ def line_rows(lines: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
         if text := line.strip().lstrip("\ufeff"):  # files joined with `cat` keep their byte-order marks
             place = f"{name}, line {number}"
             try:
-                row = from_json(text)
-            except ValueError as error:
+                row = json.loads(text) if _has_long_number(text) else from_json(text)
+            except (RecursionError, ValueError) as error:
                 raise InputError(f"{place}: not valid JSON ({_cause(error)})") from None
             if text.count("[") + text.count("{") > MAX_NESTING:
                 _check_nesting(row, place)
@@ -97,6 +98,11 @@ class _Window:
     def _error(self, position: int, message: str) -> InputError:
         line = self._lines_before + self._text.count("\n", 0, position) + 1
         return InputError(f"{self._name}, line {line}: {message}")
+
+
+def _has_long_number(text: str) -> bool:
+    """The fast parser rounds an integer past 64 bits. A regular expression would cost more than parsing."""
+    return b"0" * 19 in text.encode().translate(_AS_ZEROS)
 
 
 def _check_nesting(row: Any, place: str) -> None:

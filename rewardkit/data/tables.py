@@ -13,7 +13,7 @@ from rewardkit.data import json_rows
 from rewardkit.data.delimited import read_delimited
 from rewardkit.data.hub_tables import hub_tables, is_on_hub
 from rewardkit.data.renaming import renamed
-from rewardkit.data.text_files import STDIN, as_lines, read_pieces, reading
+from rewardkit.data.text_files import STDIN, as_lines, read_pieces, reading, user_path
 
 Table = str | PathLike[str] | Iterable[Mapping[str, Any] | Sample]
 
@@ -34,7 +34,7 @@ def read_rows(path: str | PathLike[str]) -> Iterator[Row]:
 
 def stored_rows(path: str | PathLike[str]) -> Iterator[Row]:
     """The rows just as they are, for files that rewardkit wrote."""
-    path, empty = Path(path).expanduser(), True
+    path, empty = user_path(path), True
     for name, file in hub_tables(str(path)) if is_on_hub(path) else [(str(path), path)]:
         for source, cells in _file_rows(file, name):
             if not isinstance(cells, dict):

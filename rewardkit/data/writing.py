@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from rewardkit.core.encoding import to_json, well_formed
 from rewardkit.core.errors import InputError
+from rewardkit.data.text_files import user_path
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def check_output(path: Path, inputs: Iterable[str | Path] = (), *, folder: bool 
 def _is_same(path: Path, source: str) -> bool:
     with suppress(OSError, ValueError):
         # Standard input may be redirected from the very file.
-        found = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+        found = os.fstat(0) if source == "-" else user_path(source).stat()
         return path.is_file() and os.path.samestat(path.stat(), found)
     return False
 

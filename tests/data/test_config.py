@@ -24,6 +24,8 @@ def test_scalars_are_read_as_they_were_meant(tmp_path):
         ("a: !!python/object/apply:os.getcwd []", "tags are not allowed"),
         ("a: &a [*a]", "expands past"),
         (BOMB, "expands past"),
+        (r'a: "\U00FFFFFF"', "names no character"),
+        (r'a: "\UFFFFFFFF"', "names no character"),
         ("- a", "expected a mapping"),
     ],
 )
@@ -31,3 +33,8 @@ def test_bad_yaml_is_refused_with_its_line(tmp_path, text, message):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_yaml(tmp_path / "a.yaml")
+
+
+def test_an_emoji_as_json_writes_it_is_one_character(tmp_path):
+    (tmp_path / "a.json").write_text(r'{"\ud83d\ude00": ["\ud83d\ude00", "\ud83d"]}')
+    assert read_yaml(tmp_path / "a.json") == {"😀": ["😀", "\ud83d"]}

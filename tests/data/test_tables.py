@@ -6,7 +6,7 @@ import pytest
 
 from rewardkit import InputError
 from rewardkit.data import text_files
-from rewardkit.data.tables import read_samples
+from rewardkit.data.tables import read_rows, read_samples
 
 ROWS = [
     {"id": "007", "prompt": "a, b; c", "response": "NA"},
@@ -79,3 +79,38 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.jsonl").write_text(json.dumps({"response": "a" * 200}))
     with pytest.raises(InputError, match="line 1: longer than the limit"):
         read(tmp_path / "a.jsonl")
+
+
+@pytest.mark.parametrize("columns", [["response"], ["id", "response"]])
+def test_a_frames_csv_keeps_its_indents_and_empty_responses(tmp_path, columns):
+    frame = pd.DataFrame({"id": [*"abc"], "response": ["    return x", "", " Paris"]})[columns]
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert read(tmp_path / "a.csv") == read(frame)
+
+
+@pytest.mark.parametrize("text", ["id, response\n1, a\n2, b\n", 'id,response\n1, a\n2, "b"\n'])
+def test_spaces_typed_after_the_commas_are_not_text(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert [row["response"] for row in read(tmp_path / "a.csv")] == ["a", "b"]
+
+
+@pytest.mark.parametrize("title", ["", "Mail export;March\n"])
+def test_neither_a_title_nor_a_message_is_taken_for_the_header_of_mail(tmp_path, title):
+    (tmp_path / "a.csv").write_text(title + "subject;body\nHi;Hello, dear friend, how are you\nResponse;No\n")
+    assert [row.cells["subject"] for row in read_rows(tmp_path / "a.csv")] == ["Hi", "Response"]
+
+
+@pytest.mark.parametrize("text", ["text;kind\nHi, dear friend, hello;b\n", "query,kind\na,b\nc,text\n"])
+def test_the_word_text_is_a_columns_name_only_above_the_rows(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert next(read_rows(tmp_path / "a.csv")).cells["kind"] == "b"
+
+
+def test_an_integer_past_64_bits_is_not_rounded(jsonl):
+    rows = [{"id": 10**23 + 1, "reward_model": {"ground_truth": -(2**63) - 1}}]
+    assert [row.cells for row in read_rows(jsonl("a.jsonl", rows))] == rows
+
+
+def test_a_tilde_need_not_name_a_home_folder():
+    with pytest.raises(InputError, match="no such file"):
+        read("~$book.xlsx")
