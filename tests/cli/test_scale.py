@@ -56,7 +56,8 @@ def test_every_core_gives_the_rows_ids_and_mean_of_one_call(cli, jsonl, spec, sp
 
 def test_a_users_function_runs_in_other_processes_too(cli, jsonl, spec, spread_at_once):
     reward = spec({"type": "python", "function": "functions.py:process"})
-    cli("score", reward, data := jsonl("rows.jsonl", rows(40)), "--workers", 2, "--out", "many.json")
+    ran = cli("score", reward, data := jsonl("rows.jsonl", rows(40)), "--workers", 2, "--out", "many.json")
+    assert not ran.out and "noise" in ran.err
     assert {row["value"] for row in json.loads(data.with_name("many.json").read_text())} > {os.getpid()}
     assert {row["value"] for row in cli("score", reward, data, "--workers", 1, "--json").json["rows"]} == {
         os.getpid()

@@ -46,6 +46,7 @@ def inherited() -> tuple[Any, ...]:
 def _start(*values: Any) -> None:
     global _inherited
     _inherited = values
+    sys.stdout = sys.stderr  # a user's function may print, and standard output is for the scores
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
