@@ -1,5 +1,6 @@
 """A thread of messages with its labels, and how a row becomes one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from rewardkit.core.sample import Sample
 from rewardkit.signals.trust.scheme import Scheme
 
 _BODY = ("body", "text", "message", "content", "email_text")
+_NUMBER = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def emails_of(row: Mapping[str, Any]) -> tuple[Email, ...]:
 
 def in_order(emails: Sequence[Email]) -> tuple[Email, ...]:
     """By time, if every message has one that can be read; otherwise as they were listed."""
-    times = [time for email in emails if (time := _time(email.timestamp))]
+    times = [time for email in emails if (time := _time(email.timestamp)) is not None]
     if len(times) < len(emails):
         return tuple(emails)
     return tuple(emails[position] for position in sorted(range(len(emails)), key=times.__getitem__))
@@ -76,7 +78,7 @@ def in_order(emails: Sequence[Email]) -> tuple[Email, ...]:
 def labels_of(row: Mapping[str, Any], scheme: Scheme) -> dict[str, float]:
     """A row's own `trust_vector` is someone's prediction, and is never taken for the truth."""
     for column in ("consensus_labels", "labels"):
-        if (given := as_structure(cell(row, column))) and not is_blank(given):
+        if not is_blank(given := as_structure(cell(row, column))) and given != []:
             if not isinstance(given, Mapping):
                 return _of_class(given, scheme)
             if levels := levels_of(given, scheme):
@@ -139,11 +141,13 @@ def _text(row: Mapping[str, Any], *names: str) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _time(text: str) -> datetime | None:
+def _time(text: str) -> float | None:
+    if _NUMBER.fullmatch(text.strip()):  # as pandas writes a date in JSON; the unit does not change the order
+        return float(text)
     for read in (datetime.fromisoformat, parsedate_to_datetime):
         try:
             time = read(text.strip())
         except (ValueError, OverflowError):
             continue
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
     return None

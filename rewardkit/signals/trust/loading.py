@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from rewardkit.core.columns import as_id, cell, find_column, is_blank
 from rewardkit.core.errors import InputError
 from rewardkit.data.tables import Row, rows_of
+from rewardkit.data.text_files import user_path
 from rewardkit.signals.trust.chains import Chain, emails_of, in_order, labels_of
 from rewardkit.signals.trust.mail import is_mail, read_mail
 from rewardkit.signals.trust.scheme import Scheme
@@ -22,7 +22,7 @@ def read_chains(source: Chains, scheme: Scheme | None = None) -> list[Chain]:
     Labels are read only for a `scheme`.
     """
     if isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
+        path = user_path(source)
         if path.is_dir():
             if not (files := [file for file in sorted(path.rglob("*")) if file.is_file() and is_mail(file)]):
                 raise InputError(f"{path}: no .eml or mbox files here; for a table, name the file")

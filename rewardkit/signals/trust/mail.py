@@ -2,10 +2,9 @@
 
 import email
 import email.policy
-import mailbox
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from email.message import Message
 from html.parser import HTMLParser
 from pathlib import Path
@@ -16,6 +15,9 @@ from rewardkit.data.text_files import MAX_ROW, reading
 from rewardkit.signals.trust.chains import Chain, Email, in_order
 
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
+# Not `mailbox`, which drops all before the first such line: after a byte-order mark, a whole message.
+_SEPARATOR = re.compile(rb"^(?:\xef\xbb\xbf)?From .*\n", re.MULTILINE)
+_SHOWN = ("text/plain", "text/html", "multipart/")
 _BLOCKS = frozenset({"br", "p", "div", "tr", "li", "h1", "h2", "h3", "table"})
 
 
@@ -25,7 +27,7 @@ def is_mail(path: Path) -> bool:
     with suppress(OSError):  # mail programs give an mbox no suffix
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(5) == b"From "
+                return bool(_SEPARATOR.match(file.readline(1000)))
     return False
 
 
@@ -64,12 +66,11 @@ def _messages(path: Path) -> Iterator[tuple[str, str, Message]]:
             with path.open("rb") as file:
                 yield path.stem, str(path), _parsed(file.read(MAX_ROW + 1), str(path))
             return
-        with closing(mailbox.mbox(path, create=False)) as box:
-            if not len(box):
-                raise InputError(f"{path}: not an mbox: no line starts with 'From '")
-            for number, key in enumerate(box.keys(), 1):
-                source = f"{path}, message {number}"
-                yield f"{path.stem}-{number}", source, _parsed(box.get_bytes(key), source)
+        if len(pieces := _SEPARATOR.split(path.read_bytes())) == 1:
+            raise InputError(f"{path}: not an mbox: no line starts with 'From '")
+        for number, content in enumerate(filter(bytes.strip, pieces), 1):
+            source = f"{path}, message {number}"
+            yield f"{path.stem}-{number}", source, _parsed(content, source)
 
 
 def _parsed(content: bytes, source: str) -> Message:
@@ -100,9 +101,11 @@ def _header(message: Message, name: str) -> str:
 def _body(part: Message) -> str:
     if part.is_multipart():
         inner = [piece for piece in part.get_payload() if isinstance(piece, Message)]
-        texts = [text for piece in inner if (text := _body(piece)).strip()]
-        # A reader is shown the last alternative. An innocent plain one can hide a forged page.
-        return "\n\n".join(texts[-1:] if part.get_content_subtype() == "alternative" else texts)
+        texts = [(piece.get_content_type(), text) for piece in inner if (text := _body(piece)).strip()]
+        if part.get_content_subtype() == "alternative":
+            # A reader is shown the last page or text. An innocent plain one can hide a forged page.
+            texts = [(kind, text) for kind, text in texts if kind.startswith(_SHOWN)][-1:] or texts
+        return "\n\n".join(text for _, text in texts)
     if (
         part.get_content_maintype() not in ("text", "multipart")
         or part.get_content_disposition() == "attachment"
@@ -133,11 +136,13 @@ class _Visible(HTMLParser):
         parser = cls()
         parser.feed(page.replace("<![", "<!"))  # an unknown marked section makes the parser raise
         parser.close()
+        parser.handle_endtag("a")
         lines = (" ".join(line.split()) for line in "".join(parser.pieces).split("\n"))
         return "\n".join(filter(None, lines))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "a":
+            self.handle_endtag(tag)  # the last link may have been left open
             self.target = dict(attrs).get("href")
         self.pieces.append("\n" * (tag in _BLOCKS) + " " * (tag == "td"))
 

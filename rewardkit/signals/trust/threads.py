@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from email.utils import parseaddr
 from functools import lru_cache
 
 from rewardkit.signals.trust.chains import Email
+
+_DOMAIN = re.compile(r"@([\w.-]+)")
 
 
 def thread_signals(emails: Sequence[Email], patterns: Mapping[str, tuple[str, ...]]) -> list[str]:
@@ -33,19 +34,21 @@ def _sender_shifts(emails: Sequence[Email]) -> list[str]:
     addresses: dict[str, str] = {}
     known: set[str] = set()
     for number, email in enumerate(emails, 1):
-        name, address = parseaddr(email.sender.casefold())
+        # Not `parseaddr`, which finds no address in `Doe, Jo <jo@firm.example>`.
+        name, _, address = (part.strip('>"\t ') for part in email.sender.casefold().rpartition("<"))
+        own = _domains(address)
         if name and addresses.setdefault(name, address) != address:
             lines.append(f"message {number} uses an earlier sender's name with another address")
-        elif known and address and _domain(address) not in known:
+        elif known and own - known:
             lines.append(f"message {number} comes from a domain that is new to the thread")
-        if email.reply_to and _domain(email.reply_to) != _domain(address):
+        if own and _domains(email.reply_to) - own:
             lines.append(f"message {number} asks for replies at another domain than its sender's")
-        known |= {_domain(party) for party in (address, *email.to.split(",")) if "@" in party}
+        known |= own | _domains(email.to)
     return lines
 
 
-def _domain(address: str) -> str:
-    return address.rpartition("@")[2].strip(" >").casefold()
+def _domains(addresses: str) -> set[str]:
+    return set(_DOMAIN.findall(addresses.casefold()))
 
 
 def _own_words(email: Email) -> str:
