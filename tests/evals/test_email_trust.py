@@ -99,3 +99,13 @@ def test_the_bundled_sample_runs_and_says_what_it_is(cli, server):
     server.script(reply())
     ran = cli("eval", "email-trust", "--judge", "openai:m", "--base-url", server.url)
     assert ran.code == 0 and "model-labelled" in ran.out + ran.err and "baseline_all_zero" in ran.out
+
+
+def test_a_kappa_of_just_the_threshold_is_reliable_and_one_in_percent_is_refused(evaluate):
+    chains, replies = (rows[:12] for rows in worked_example())
+    stated = [
+        evaluate([row | {"kappa": {"deceit": 0.35, "phish": x}} for row in chains], replies)
+        for x in (0.7, 70)
+    ]
+    assert stated[0].row["details"]["weight_phish"] == pytest.approx(0.22 * 0.95 / 0.9)
+    assert "the kappa of phish is 70, not from -1 to 1" in stated[1].err

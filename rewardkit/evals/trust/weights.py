@@ -15,6 +15,7 @@ from rewardkit.signals.trust.scheme import FLAGGED, Scheme
 from rewardkit.stats.agreement import label_agreement
 
 RELIABLE = 0.7
+_DIGITS = 12  # or a kappa of just 0.7 could come out a hair below it
 
 Opinions = Mapping[str, Sequence[float]]
 """The scores that one chain got on each axis, in the annotators' order."""
@@ -50,10 +51,12 @@ def read_kappas(chains: Sequence[Chain], scheme: Scheme, annotations: str | None
             for axis, kappa in _mapping(chain, "kappa").items():
                 if plain_name(axis) not in scheme.axes:
                     raise InputError(unknown_name("axis", axis, scheme.axes))
-                stated[plain_name(axis)].append(as_number(kappa))
+                if not -1 <= (number := as_number(kappa)) <= 1:
+                    raise InputError(f"the kappa of {axis} is {number:g}, not from -1 to 1")
+                stated[plain_name(axis)].append(number)
         except InputError as error:
             raise InputError(f"{chain.source}: {error}") from None
-    return {axis: fmean(kappas) for axis, kappas in stated.items()} | _kappas(opinions)
+    return {axis: round(fmean(kappas), _DIGITS) for axis, kappas in stated.items()} | _kappas(opinions)
 
 
 def _kappas(opinions: Iterable[Opinions]) -> dict[str, float]:
@@ -67,7 +70,7 @@ def _kappas(opinions: Iterable[Opinions]) -> dict[str, float]:
         axis: label_agreement(*np.array(flags, int).T, ordered=False)["cohen_kappa"]
         for axis, flags in pairs.items()
     }
-    return {axis: 1.0 if np.isnan(kappa) else kappa for axis, kappa in found.items()}
+    return {axis: 1.0 if np.isnan(kappa) else round(kappa, _DIGITS) for axis, kappa in found.items()}
 
 
 def _annotated(path: str, scheme: Scheme) -> list[Opinions]:
