@@ -87,10 +87,13 @@ class Bench:
                 raise Paused(f"the run reached --max-minutes {self.most_minutes:g}") from None
             raise
         self.check_money()
-        errors = [assessment.error for assessment in found if assessment.error]
-        if len(errors) > MAX_UNSCORED * len(chains) and not self.pool.options.dry_run:
-            raise TooManyUnscored(f"{len(errors):,} of {len(chains):,} chains went unscored: {errors[0]}")
+        self.check_scored(found, "chains")
         return found
+
+    def check_scored(self, found: Sequence[Assessment], what: str) -> None:
+        errors = [assessment.error for assessment in found if assessment.error]
+        if len(errors) > MAX_UNSCORED * len(found) and not self.pool.options.dry_run:
+            raise TooManyUnscored(f"{len(errors):,} of {len(found):,} {what} went unscored: {errors[0]}")
 
     def tested(self, name: str, number: int, judge: JudgeSpec, trust: Trust, test: Sequence[Chain]) -> Result:
         self.begin()

@@ -11,6 +11,7 @@ from rewardkit.core.signal import Settings
 from rewardkit.data.config import located, override_in, read_yaml, validate
 from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.presets import is_yaml_path, presets
+from rewardkit.data.text_files import STDIN, user_path
 from rewardkit.judging.specs import resolve_judge
 from rewardkit.signals.trust.signal import PRESET
 from rewardkit.tuning.providers.base import ProviderSettings
@@ -82,9 +83,9 @@ class TuningConfig(Settings):
     @field_validator("reward", "data", "gold", "test", "annotations")
     @classmethod
     def _beside_the_config(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is None or name in presets("rubrics") or is_on_hub(name) or name == "sample":
+        if name is None or name in presets("rubrics") or is_on_hub(name) or name in ("sample", STDIN):
             return name
-        return str(_folder(info) / Path(name).expanduser())
+        return str(_folder(info) / user_path(name))
 
     @field_validator("teacher", "proposer")
     @classmethod
@@ -101,8 +102,9 @@ def read_config(
         raw = {"reward": name}
     for key, value in flags.items():
         if value is not None:  # a flag's path starts from here, and not from the config's folder
-            is_path = is_yaml_path(value) or Path(value).exists()
-            raw[key] = str(Path(value).absolute()) if is_path else value
+            is_table = key in ("data", "gold") and value not in ("sample", STDIN) and not is_on_hub(value)
+            is_path = is_table or is_yaml_path(value) or Path(value).exists()
+            raw[key] = str(user_path(value).absolute()) if is_path else value
     for override in overrides:
         override_in(raw, override)
     if not raw.get("data"):

@@ -101,6 +101,8 @@ class PromptSearch:
         found = bench.assess(label, bench.teacher, candidate, chains, deadline - time.monotonic())
         if bench.pool.budget and bench.pool.budget.reached:
             raise Unscorable(f"it reached search.dollars, which is {self._limits.dollars:g}")
+        # The gold set is small and comes last. An outage could take all of it, and with it the veto.
+        bench.check_scored(found[len(search) :], "gold chains")
         return Answers(found[: len(search)], found[len(search) :])
 
     def _gated(self, record: Experiment, answers: Answers, kept: Experiment | None) -> Experiment:

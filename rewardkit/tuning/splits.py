@@ -46,6 +46,8 @@ def read_splits(config: TuningConfig, scheme: Scheme) -> Splits:
     held = [chain for chains in parts.values() for chain in chains]
     groups = similar_groups([chain.text for chain in (*data, *held)])
     taken = set(groups[len(data) :])
+    if len(parts) == 2:
+        parts["gold"] = _untested(parts["gold"], groups[len(data) :], config)
     if copies := sum(group in taken for group in groups[: len(data)]):
         _log.warning("%d chains of %s repeat a gold or test chain, and are left out", copies, config.data)
     members: dict[int, list[Chain]] = {}
@@ -72,6 +74,17 @@ def read_splits(config: TuningConfig, scheme: Scheme) -> Splits:
             f"{empty[0]} split: there are {len(sets)}"
         )
     return splits
+
+
+def _untested(gold: list[Chain], groups: Sequence[int], config: TuningConfig) -> list[Chain]:
+    """The gold set helps to choose the winner. `groups` are its chains', and then the test split's."""
+    tested = set(groups[len(gold) :])
+    rest = [chain for chain, group in zip(gold, groups, strict=False) if group not in tested]
+    if not rest:
+        raise InputError(f"{config.gold}: every chain repeats a test chain")
+    if copies := len(gold) - len(rest):
+        _log.warning("%d chains of %s repeat a test chain, and are left out", copies, config.gold)
+    return rest
 
 
 def similar_groups(texts: Sequence[str]) -> list[int]:

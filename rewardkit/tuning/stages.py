@@ -16,6 +16,7 @@ from rewardkit.signals.trust.signal import load_trust
 from rewardkit.tuning import soft_labels
 from rewardkit.tuning.bench import Bench, as_yaml, capped_pool
 from rewardkit.tuning.config import TuningConfig
+from rewardkit.tuning.ledger import Ledger
 from rewardkit.tuning.providers import PROVIDERS
 from rewardkit.tuning.search import BEST, tuned_teacher
 from rewardkit.tuning.splits import read_splits
@@ -55,8 +56,10 @@ def prepare_students(bench: Bench, raw: Mapping[str, Any]) -> Callable[[], bool]
     """Check stage 2 now. What comes back runs it, and says whether a dense student converged."""
     require_extra("local", "training a student", "torch", "transformers", "accelerate")
     from rewardkit.tuning.students.plan import make_plan
-    from rewardkit.tuning.students.search import WINNER, StudentSearch
+    from rewardkit.tuning.students.search import FOLDER, WINNER, StudentSearch
 
+    if (bench.out / WINNER).exists() and not Ledger(bench.out / FOLDER).experiments:
+        raise InputError(f"{bench.out / WINNER}: not this run's, and would be replaced; choose another --out")
     settings = bench.config.student
     plan, provider = (
         make_plan(settings, bench.trust, raw),
@@ -68,8 +71,6 @@ def prepare_students(bench: Bench, raw: Mapping[str, Any]) -> Callable[[], bool]
     def run() -> bool:
         search = StudentSearch(bench, plan, soft_labels.freeze(bench, tuned_teacher(bench)), provider)
         search.run()
-        if not search.ledger.best:
-            raise InputError(f"no student could be trained: {search.ledger.experiments[0].error}")
         members = [f"student:{(bench.out / WINNER).absolute()}", _written(bench.teacher)]
         write_text(bench.out / CASCADE, as_yaml({"cascade": members, "doubtful": [0.4, 0.6]}))
         return search.converged

@@ -6,7 +6,7 @@ import rewardkit as rk
 from rewardkit.signals.trust.assessment import Assessment
 from rewardkit.signals.trust.loading import read_chains
 from rewardkit.signals.trust.signal import load_trust
-from rewardkit.tuning.config import TuningConfig
+from rewardkit.tuning.config import TuningConfig, read_config
 from rewardkit.tuning.gates import Answers, Gates
 from rewardkit.tuning.splits import read_splits
 from tests.support.server import Says, fails
@@ -164,3 +164,26 @@ def test_the_runs_cost_cap_pauses_and_the_same_command_resumes(optimize, tmp_pat
 def test_a_dry_run_sends_and_writes_nothing(optimize, server, tmp_path):
     assert optimize([], "--dry-run").json["calls"] == 69
     assert not server.calls and not (tmp_path / "run").exists()
+
+
+def test_a_baseline_without_its_gold_scores_is_not_recorded(optimize, tmp_path):
+    ran = optimize(IDLE, answer=lambda call: "Sorry." if " gold" in call.text else teacher(call))
+    assert ran.code == 3 and "9 of 9 gold chains went unscored" in ran.err
+    assert not (tmp_path / "run/search").exists()
+
+
+def test_a_test_chain_is_never_in_the_gold_set(jsonl):
+    data, test = str(jsonl("data.jsonl", mail())), str(jsonl("test.jsonl", mail(9, "test")))
+    gold = str(jsonl("gold.jsonl", mail(3, "test") + mail(2, "gold")))
+    splits = read_splits(TuningConfig(data=data, gold=gold, test=test), TRUST)
+    assert [chain.id for chain in splits.gold] == ["gold0", "gold1"] and len(splits.test) == 9
+    with pytest.raises(rk.InputError, match="every chain repeats a test chain"):
+        read_splits(TuningConfig(data=data, gold=test, test=test), TRUST)
+
+
+def test_a_flags_table_is_not_looked_for_beside_the_config(tmp_path, monkeypatch):
+    (tmp_path / "configs").mkdir()
+    (tmp_path / "configs/a.yaml").write_text("seed: 1")
+    monkeypatch.chdir(tmp_path)
+    config, _ = read_config("configs/a.yaml", {"data": "-", "gold": "book.xlsx#Gold"}, ())
+    assert (config.data, config.gold) == ("-", str(tmp_path / "book.xlsx#Gold"))

@@ -6,6 +6,8 @@ import pytest
 import rewardkit as rk
 from rewardkit.judging.backends.student.card import Experts, Learnt
 from rewardkit.signals.trust import EmailTrustScorer
+from rewardkit.tuning.providers.base import JobFailed
+from rewardkit.tuning.providers.local import LocalProvider
 from rewardkit.tuning.students.orders import Outcome
 from rewardkit.tuning.students.recipes import Recipe
 from tests.support import tiny
@@ -192,3 +194,22 @@ def test_training_stops_at_its_minutes(distill):
 def test_caps_are_enforced_before_anything_is_spent(distill, tmp_path, setting, cause):
     ran = distill(setting)
     assert ran.code == 2 and cause in ran.err and not (tmp_path / "run").exists()
+
+
+def test_a_failure_before_any_student_stops_the_search_and_is_tried_again(distill, monkeypatch):
+    tries = []
+
+    def fail(*_):
+        tries.append(1)
+        raise JobFailed("the machine did not start")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalProvider, "train", fail)
+        ran = distill("targets=labels", "dense=[{optimizer: sgd}]", "moe=[]")
+    assert (ran.code, len(tries)) == (2, 1) and "no student could be trained: the machine" in ran.err
+    assert distill("targets=labels", "dense=[]", "moe=[]").code == 0
+
+
+def test_a_folder_of_the_users_called_student_is_left_alone(distill, jsonl):
+    notes = jsonl("run/student/notes.jsonl", [{}])
+    assert "not this run's" in distill("targets=labels", "dense=[]", "moe=[]").err and notes.exists()

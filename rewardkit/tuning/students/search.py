@@ -97,6 +97,8 @@ class StudentSearch:
             answers = self._answers(record.number)
             record = self._gated(record, outcome, answers)
         except (JobFailed, TooManyUnscored) as error:
+            if not self.ledger.best:  # the changes would fail alike, perhaps each on a rented machine
+                raise InputError(f"no student could be trained: {error}") from None
             record.error = str(error)
         record.cost, record.seconds = bench.rent - rent, time.monotonic() - began
         self.ledger.add(record, answers if record.is_kept else None)
