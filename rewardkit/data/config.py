@@ -19,6 +19,15 @@ MAX_DEPTH = 50
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30})")
 _FLOAT = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
+_CUT_BY_HASH = re.compile(r" #[^\s#]")
+_SWALLOWED_ITEM = re.compile(r"\n *+- ")
+# What people call the things that pydantic asks for.
+_EXPECTED = {
+    "tuple_type": "a list",
+    "list_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -38,9 +47,13 @@ class Section(dict[str, Any]):
 
 def read_yaml(path: Path | str) -> Section:
     path = user_path(path)
-    found = read_value(read_text(path, MAX_SIZE), path)
+    text = read_text(path, MAX_SIZE)
+    # JSON may be indented with tabs, which YAML forbids, and holds none elsewhere.
+    found = read_value(text.replace("\t", " ") if path.suffix.lower() == ".json" else text, path)
     if not isinstance(found, Section):
-        raise InputError(f"{path}: expected a mapping of `key: value` lines")
+        raise InputError(
+            f"{path}: expected a mapping of `key: value` lines, such as `criteria:` above a list"
+        )
     return found
 
 
@@ -56,7 +69,7 @@ def read_value(text: str, origin: Path | str) -> Any:
         raise InputError(f"{origin}: not valid YAML: a \\U escape names no character") from None
     except RecursionError:
         raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep") from None
-    return root and _Builder(Path(origin)).value(root, 0)
+    return root and _Builder(Path(origin), text).value(root, 0)
 
 
 def override_in(raw: dict[str, Any], override: str) -> None:
@@ -114,6 +127,9 @@ def validate(model: type[Model], data: Any, within: str = "") -> Model:
             message = unknown_name("key", str(error["loc"][-1]), _keys_at(model, error["loc"][:-1]))
         elif error["type"] == "missing":
             message = "this key is required"
+        elif error["type"] in _EXPECTED:
+            found = "a blank" if error["input"] is None else excerpt(error["input"])
+            message = f"expected {_EXPECTED[error['type']]}, not {found}"
         elif error["type"] == "value_error":
             message = error["msg"].removeprefix("Value error, ")
         else:
@@ -137,8 +153,8 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 class _Builder:
     """From YAML nodes to plain values. No tag is ever constructed."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self, file: Path, text: str) -> None:
+        self._file, self._text = file, text
         self._nodes = 0
 
     def value(self, node: yaml.Node, depth: int) -> Any:
@@ -150,7 +166,7 @@ class _Builder:
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
         if isinstance(node, yaml.ScalarNode):
-            return _joined(node.value) if node.style else _scalar(node.value)
+            return _joined(node.value) if node.style else self._unquoted(node)
         return [self.value(item, depth + 1) for item in node.value]
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> Section:
@@ -160,6 +176,15 @@ class _Builder:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise self._error(key_node, "a key must be plain text; put text with braces in quotes")
             key, value = _joined(key_node.value), self.value(value_node, depth + 1)
+            if (
+                value_node.value == ""
+                and ":" not in self._text[key_node.end_mark.index : value_node.end_mark.index]
+            ):
+                raise self._error(
+                    key_node,
+                    f"{excerpt(key)} has no value; put a space after a colon, "
+                    "and quotes around text with commas",
+                )
             if key in section.lines:
                 raise self._error(key_node, f"the key {key!r} is already on line {section.lines[key]}")
             if key == "<<" and isinstance(value, Section):
@@ -167,6 +192,15 @@ class _Builder:
             else:
                 section[key], section.lines[key] = value, key_node.start_mark.line + 1
         return section
+
+    def _unquoted(self, node: yaml.ScalarNode) -> Any:
+        """Two slips that are valid YAML, and would quietly change a sentence."""
+        start, end = node.start_mark.index, node.end_mark.index
+        if " " in node.value and _CUT_BY_HASH.match(self._text, end):
+            raise self._error(node, "'#' starts a comment here; put the text in quotes, or a space after '#'")
+        if _SWALLOWED_ITEM.search(self._text, start, end):
+            raise self._error(node, "the next '- ' is indented too far, and would join this text")
+        return _scalar(node.value)
 
     def _error(self, node: yaml.Node, message: str) -> InputError:
         return InputError(f"{self._file}, line {node.start_mark.line + 1}: {message}")

@@ -29,7 +29,7 @@ def read_delimited(lines: Iterator[str], name: str) -> Iterator[tuple[str, dict[
     spaced = _is_spaced(_sample(head, delimiter)[header.titles :])
     reader = csv.reader(chain(head, lines), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     records = _records(reader, name, one_column=header.names == 1 and not header.titles)
-    advice = f"put quotes around text that holds {delimiter!r} or a line break"
+    advice = f"give each row every cell, and put quotes around text that holds {delimiter!r} or a line break"
     return named_rows(islice(records, header.titles, None), advice)
 
 

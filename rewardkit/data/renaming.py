@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from rewardkit.core.columns import find_column, plain_name
 from rewardkit.core.errors import InputError, unknown_name
+
+_MAIN = ("prompt", "response")
 
 
 @dataclass
@@ -30,6 +33,8 @@ def renaming(pairs: Sequence[str], *, in_every_row: bool) -> Iterator[None]:
         name, _, column = (part.strip() for part in pair.partition("="))
         if not name or not column or sources.setdefault(name, column) != column:
             raise InputError(f"--column takes each NAME=COLUMN once, as in response=answer, not {pair!r}")
+        if plain_name(name) not in _MAIN and get_close_matches(plain_name(name), _MAIN, cutoff=0.85):
+            logging.getLogger("rewardkit").warning("--column: %s", unknown_name("name", name, _MAIN))
     token = _current.set(active := _Renaming(sources, in_every_row))
     try:
         yield

@@ -14,6 +14,7 @@ from rewardkit.data.config import read_yaml, validate
 from rewardkit.data.hub import hub_file
 from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.presets import bundled
+from rewardkit.data.text_files import user_path
 from rewardkit.data.writing import atomic
 from rewardkit.evals.shapes import File, Shape, read_files
 from rewardkit.judging.cache import default_folder
@@ -52,7 +53,7 @@ def data_paths(benchmark: str, data: str | None) -> list[Path]:
     if is_sample(benchmark, data):
         return [bundled("benchmarks") / benchmark / "sample.jsonl"]
     if data and (is_on_hub(data) or not (home.files and data.startswith(HUB))):
-        return [Path(data).expanduser()]
+        return [user_path(data)]
     name = data.removeprefix(HUB) if data else next(iter(home.files))
     if name not in home.files:
         raise InputError(f"--data: {unknown_name(f'{benchmark} set', name, home.files)}")

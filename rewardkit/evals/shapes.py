@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rewardkit.core.columns import as_structure, cell, find_column
 from rewardkit.core.errors import InputError
 from rewardkit.data.tables import Row, read_rows
+from rewardkit.data.text_files import user_path
 
 Cells = Mapping[str, Any]
 _SUFFIXES = (".json", ".jsonl", ".parquet")
@@ -100,7 +101,7 @@ _KNOWN = sorted((s for s in list(globals().values()) if isinstance(s, Shape)), k
 def read_files(sources: Iterable[str | Path], *shapes: Shape) -> list[File]:
     """The named files, which must have one of the shapes, and those in the named folders that have one."""
     files: dict[Path, File] = {}
-    for path in (Path(source).expanduser() for source in sources):
+    for path in (user_path(source) for source in sources):
         found = files_in(path, *shapes) if path.is_dir() else [_read(path, shapes)]
         if not found:
             raise InputError(f"{path}: no file in this folder holds {_wanted(shapes)}")

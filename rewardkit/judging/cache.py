@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardkit.core.encoding import from_json, to_json
+from rewardkit.data.text_files import user_path
 from rewardkit.judging.requests import Reply, Tokens
 
 FILE_NAME = "replies-v1.sqlite"  # the format's version
@@ -20,7 +21,7 @@ _log = logging.getLogger("rewardkit")
 
 def default_folder() -> Path:
     if folder := os.environ.get("REWARDKIT_CACHE"):
-        return Path(folder).expanduser()
+        return user_path(folder)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rewardkit"
 
 

@@ -101,8 +101,9 @@ class Cascade:
             if last or not (doubted := self._doubted(score)):
                 break
             if REVIEW in score.details:
-                sure = {name: x for name, x in score.parts.items() if x is not None and name not in doubted}
-                asked = partial(_after, replace(score, parts=dict(sure)), grade)
+                # A part that this member lacks stays out, or only some rows' values would include it.
+                sure = {name: x for name, x in score.parts.items() if x is None or name not in doubted}
+                asked = partial(_after, replace(score, parts=sure), grade)
         score.details["decided_by"] = tier
         return score
 

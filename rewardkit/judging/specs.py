@@ -17,6 +17,7 @@ from rewardkit.core.errors import InputError, excerpt, unknown_name
 from rewardkit.core.signal import Settings
 from rewardkit.data.config import folder_of, located, read_yaml, validate
 from rewardkit.data.presets import is_yaml_path, presets
+from rewardkit.data.text_files import user_path
 from rewardkit.judging.backends import BACKENDS
 from rewardkit.judging.requests import Tokens
 
@@ -156,7 +157,7 @@ def resolve_judge(name: Any, folder: Path = Path(), depth: int = 0) -> JudgeSpec
     if name in presets("judges"):
         return _from_mapping(read_yaml(presets("judges")[name]), depth)
     if is_yaml_path(name):
-        return _from_mapping(read_yaml(folder / Path(name).expanduser()), depth)
+        return _from_mapping(read_yaml(folder / user_path(name)), depth)
     if ":" not in name:
         backends = ", ".join(f"{backend}:" for backend in BACKENDS.names())
         raise InputError(f"{unknown_name('model', name, presets('judges'))} (or put one of {backends} first)")

@@ -14,6 +14,7 @@ from rewardkit.core.formula import Formula
 from rewardkit.core.signal import Settings, Signal
 from rewardkit.data.config import folder_of, located, read_yaml, validate, without
 from rewardkit.data.presets import is_yaml_path, presets
+from rewardkit.data.text_files import user_path
 from rewardkit.judging.pool import default_judge
 from rewardkit.judging.specs import JudgeSpec, resolve_judge
 from rewardkit.rewards.recipe import TOTAL, Recipe, Router, Thresholds
@@ -104,7 +105,7 @@ def _as_mapping(source: Any, folder: Path) -> tuple[str, Mapping[str, Any]]:
         return "student", spec_of(name)
     if not is_yaml_path(name) and name in SIGNALS:
         return name, {"type": name}
-    path = folder / Path(name).expanduser()
+    path = folder / user_path(name)
     if is_yaml_path(name) or "/" in name or path.is_file():
         return path.stem, read_yaml(path)
     raise InputError(unknown_name("reward", name, [*presets("rubrics"), *SIGNALS.names()]))
@@ -132,6 +133,8 @@ def _composed(data: Mapping[str, Any], scope: _Scope) -> Recipe:
         try:
             if not name.isidentifier() or keyword.iskeyword(name) or name == "route":
                 raise InputError("this cannot name a signal; use letters, digits and _, and no reserved word")
+            if name == "formula":
+                raise InputError("`formula` belongs beside `signals`, not indented under it")
             signals[name] = _signal(name, source, f"signals.{name}")
         except InputError as error:
             raise _placed(error, data, "signals", name) from None

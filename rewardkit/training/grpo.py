@@ -1,6 +1,7 @@
 """TRL's GRPO trainer, with validation on a fixed bank and a kept best checkpoint."""
 
 import random
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,9 @@ class Trainer(HookedTrainer):
         self.recorder = RecordingReward(reward, stage.max_unscored, folder.rollouts)
         self.stage, self.folder, self._whole_bank = stage, folder, whole_bank
         self._bounds = reward._bounds
-        super().__init__(model, reward_funcs=self.recorder, **arguments)
+        with warnings.catch_warnings():  # it is about our use of TRL, which a user cannot change
+            warnings.filterwarnings("ignore", "You are using 'rollout_func'")
+            super().__init__(model, reward_funcs=self.recorder, **arguments)
 
     def evaluation_loop(self, *arguments: Any, **keywords: Any) -> Any:
         state = random.getstate()

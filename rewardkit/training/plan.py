@@ -12,6 +12,7 @@ from rewardkit.core.sample import Sample
 from rewardkit.data.config import Section, located
 from rewardkit.data.presets import is_yaml_path
 from rewardkit.data.tables import read_rows
+from rewardkit.data.text_files import user_path
 from rewardkit.evals.episodes.environments import game_rows
 from rewardkit.judging.pool import Pool
 from rewardkit.judging.specs import resolve_judge
@@ -59,7 +60,7 @@ def make_plan(config: TrainConfig, raw: Section, out: Path, pool: Pool, judge: s
         require_extra(
             "train" if config.report_to == "tensorboard" else "wandb", "`report_to`", config.report_to
         )
-    beside = raw.file.parent / Path(config.model).expanduser()
+    beside = raw.file.parent / user_path(config.model)
     model = str(beside.resolve()) if beside.is_dir() else config.model
     plan = Plan(config, raw, model, _reward(config, raw, pool, judge), [])
     start: Any = config.model

@@ -19,7 +19,7 @@ from pydantic import (
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.signal import Settings
-from rewardkit.data.text_files import read_text
+from rewardkit.data.text_files import read_text, user_path
 
 COLUMN = "_privileged"
 _TOO_SHORT_TO_LEAK = 20
@@ -37,7 +37,7 @@ class Sdar(Settings):
     @field_validator("skills")
     @classmethod
     def _beside_the_config(cls, folder: Path | None, info: ValidationInfo) -> Path | None:
-        return folder and (info.context or {}).get("folder", Path()) / folder.expanduser()
+        return folder and (info.context or {}).get("folder", Path()) / user_path(folder)
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "Sdar":

@@ -15,7 +15,7 @@ from rewardkit.core.sample import Sample
 from rewardkit.core.signal import Settings
 from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
-from rewardkit.data.text_files import read_text
+from rewardkit.data.text_files import read_text, user_path
 from rewardkit.judging.prompts import fill, placeholders
 
 Reader = Callable[[Path | str], Iterable[Row]]
@@ -81,7 +81,7 @@ class Source(Settings):
     @field_validator("path")
     @classmethod
     def _beside_the_config(cls, path: str, info: ValidationInfo) -> str:
-        return path if is_on_hub(path) else str(_folder(info) / Path(path).expanduser())
+        return path if is_on_hub(path) else str(_folder(info) / user_path(path))
 
     @field_validator("prompt", "response")
     @classmethod

@@ -144,3 +144,19 @@ def test_ray_workers_share_one_budget(on_ray, jsonl, spec, server):
     found = json.loads(ran.stdout)
     assert ran.returncode == 3 and "cost cap of $0.03" in ran.stderr
     assert 0.02 < found["usage"]["cost"] <= 0.03 and found["usage"]["calls"] == len(server.calls)
+
+
+def test_a_worker_whose_part_buys_no_call_borrows_the_rest(server):
+    judge = {"model": "openai:m", "base_url": server.url, "price": {"input": 1, "output": 1}}
+    reward, purse = rk.load({"criteria": ["Says red"]}, judge=judge, max_cost=0.01), shares.Purse(0.01, 100)
+    samples = [rk.Sample(response="red")]
+    assert shares.score_on_loan(reward, samples, purse.borrow, purse.give_back)[0].value == 1
+
+
+def test_a_judge_without_its_prompt_is_said(cli, jsonl, server, tmp_path):
+    (tmp_path / "r.yaml").write_text("criteria: [Says red]")
+    command = ["score", "r.yaml", jsonl("a.jsonl", [{"asked": "Colour?", "response": "red"}])]
+    command += ["--judge", "openai:m", "--base-url", server.url]
+    assert "sees no prompt" in cli(*command).err
+    assert "did you mean 'prompt'" in cli(*command, "--column", "promt=asked").err
+    assert "prompt" not in cli(*command, "--column", "prompt=asked").err

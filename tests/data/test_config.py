@@ -27,12 +27,28 @@ def test_scalars_are_read_as_they_were_meant(tmp_path):
         (r'a: "\U00FFFFFF"', "names no character"),
         (r'a: "\UFFFFFFFF"', "names no character"),
         ("- a", "expected a mapping"),
+        ("a: 1\nb: {c: 1, d:2}", "line 2: 'd:2' has no value"),
+        ("a: {text: red, green and blue, weight: 2}", "'green and blue' has no value"),
+        ("a:\n  - Quotes ticket #123 in full", "line 2: '#' starts a comment"),
+        ("a:\n  - Names the fuse\n   - Says replace", "line 2: the next '- ' is indented too far"),
     ],
 )
 def test_bad_yaml_is_refused_with_its_line(tmp_path, text, message):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_yaml(tmp_path / "a.yaml")
+
+
+def test_comments_blanks_and_tabs_in_json_are_no_slips(tmp_path):
+    (tmp_path / "a.yaml").write_text("a: 2 #why\nb: two words # why\nc: {d: , e: null}\nf:")
+    assert read_yaml(tmp_path / "a.yaml") == {
+        "a": 2,
+        "b": "two words",
+        "c": {"d": None, "e": None},
+        "f": None,
+    }
+    (tmp_path / "a.json").write_text('{\n\t"a": [\n\t\t"x\\ty"]}')
+    assert read_yaml(tmp_path / "a.json") == {"a": ["x\ty"]}
 
 
 def test_an_emoji_as_json_writes_it_is_one_character(tmp_path):

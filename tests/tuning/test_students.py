@@ -142,12 +142,16 @@ def test_both_stages_give_a_student_that_judges_and_escalates(distill, server, t
     assert (checked.trust_vector["deceit"], checked.trust_vector["polarization"]) == (0.3, 0.7)
 
 
-def test_a_student_of_class_labels_answers_only_for_the_axes_it_learnt(cli, jsonl, tmp_path):
+def test_a_student_of_class_labels_answers_only_for_the_axes_it_learnt(cli, jsonl, server, tmp_path):
     labels = ["phishing", "spam", "legitimate"]
     rows = [{"body": row["emails"][0]["body"], "label": labels[n % 3]} for n, row in enumerate(mail(90))]
     settings = f"student={{targets: labels, start: {START}, dense: [], moe: []}}"
     assert cli("distill", "email-trust", "--data", jsonl("d.jsonl", rows), "--set", settings).code == 0
     name = f"student:{tmp_path}/runs/email-trust/student"
+    server.script(reply(phish=1.0))
+    doubting = {"cascade": [name, {"model": "openai:m", "base_url": server.url}], "doubtful": [0, 1]}
+    (checked,) = rk.load("email-trust", judge=doubting).score([{"response": "calm"}])
+    assert checked.value == pytest.approx(1 - 0.22 / 0.26)  # over the learnt axes, as an unchecked row is
     (score,) = rk.load("email-trust", judge=name).score(rows[1:2])
     assert score.parts["trust.deceit"] is None and score.parts["trust.classic_email_metrics"] > 0.5
     (row,) = cli("eval", "email-trust", "--data", "d.jsonl", "--judge", name, "--json").json["rows"]

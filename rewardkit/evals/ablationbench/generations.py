@@ -11,6 +11,7 @@ from rewardkit.core.sample import Sample
 from rewardkit.data.hub import NotOnHub
 from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
+from rewardkit.data.text_files import user_path
 from rewardkit.evals.ablationbench.definition import TASKS
 from rewardkit.evals.ablationbench.papers import HUB, Paper, from_hub, paper_in
 from rewardkit.evals.running import model_in_path
@@ -60,7 +61,7 @@ def _files(source: str, tasks: Sequence[str]) -> list[Path]:
         if not found:
             raise missing[0]
         return found
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.is_dir():
         return [path]
     if files := sorted(path.glob("**/generations/*.jsonl")) or sorted(path.glob("*.jsonl")):

@@ -10,6 +10,7 @@ from rewardkit.core.errors import InputError
 from rewardkit.data.hub import hub_file
 from rewardkit.data.hub_tables import is_on_hub
 from rewardkit.data.tables import Row, read_rows
+from rewardkit.data.text_files import user_path
 from rewardkit.evals.ablationbench.definition import FOLDER, definition
 
 SAMPLE = "sample"
@@ -96,7 +97,7 @@ def _rows(data: str) -> Iterator[Row]:
                 f"--data {data}: the hub has {' and '.join(HUB + size for size in definition().papers)}"
             )
         return read_rows(from_hub(file))
-    path = Path(data).expanduser()
+    path = user_path(data)
     if not path.is_dir():
         return _benchmark_rows([path])
     if (downloaded := path / definition().papers["200"]).is_file():

@@ -7,6 +7,7 @@ from pathlib import Path
 from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.data.tables import read_samples
+from rewardkit.data.text_files import user_path
 from rewardkit.judging.policies import Generation
 from rewardkit.signals.audit.trajectory import Trajectory
 from rewardkit.signals.audit.transcripts import as_text
@@ -23,7 +24,7 @@ _log = logging.getLogger("rewardkit")
 def read_replies(sources: Sequence[str], trajectories: Sequence[Trajectory]) -> dict[str, Replies]:
     """By model: its name is a row's `model`, or else the file's."""
     lengths = {trajectory.id: len(trajectory.steps) for trajectory in trajectories}
-    files = list(dict.fromkeys(file for source in sources for file in _files(Path(source).expanduser())))
+    files = list(dict.fromkeys(file for source in sources for file in _files(user_path(source))))
     stems = [file.name.removesuffix(".gz").rpartition(".")[0] or file.name for file in files]
     by_model: dict[str, Replies] = {}
     for file, stem in zip(files, stems, strict=True):

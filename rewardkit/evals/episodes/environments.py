@@ -8,6 +8,7 @@ from rewardkit.core.errors import InputError
 from rewardkit.core.registry import Registry
 from rewardkit.data.presets import prompt
 from rewardkit.data.tables import Row, read_rows
+from rewardkit.data.text_files import user_path
 
 ENVIRONMENTS = Registry(
     "environment",
@@ -47,7 +48,7 @@ def open_game(kind: str, game: str) -> Environment:
 
 def game_rows(path: Path | str) -> Iterator[Row]:
     """From a game file, a folder of them, or a table with the columns `environment` and `game`."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.is_dir():
         if not (files := sorted(file for file in path.rglob("*") if file.suffix in _BY_SUFFIX)):
             raise InputError(f"{path}: no {' or '.join(_BY_SUFFIX)} games here")

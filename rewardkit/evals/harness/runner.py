@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 from rewardkit.core.errors import InputError, require_extra, unknown_name
+from rewardkit.data.text_files import user_path
 from rewardkit.evals import shapes
 from rewardkit.evals.harness.results import Output, run_of
 from rewardkit.evals.job import Job
@@ -64,9 +64,9 @@ def _evaluate(job: Job, model: ModelSpec, names: Sequence[str]) -> Any:
 def _manager(folder: str | None, names: Sequence[str]) -> Any:
     from lm_eval.tasks import TaskManager
 
-    if folder and not Path(folder).expanduser().is_dir():
+    if folder and not user_path(folder).is_dir():
         raise InputError(f"{folder}: for lm-eval, --data is a folder of task YAML files")
-    own = folder and str(Path(folder).expanduser())
+    own = folder and str(user_path(folder))
     # Indexing the harness's thousands of tasks takes seconds, so it is skipped if the user's own will do.
     manager = TaskManager(include_path=own, include_defaults=False)
     if not set(names) <= set(manager.all_subtasks):

@@ -11,6 +11,7 @@ from rewardkit.core.errors import InputError
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.data.tables import Row
+from rewardkit.data.text_files import user_path
 from rewardkit.evals import cells, shapes
 from rewardkit.evals.homes import HUB, data_files
 from rewardkit.evals.job import Job
@@ -82,8 +83,8 @@ def _recorded(job: Job) -> Iterator[Run]:
             model = cells.label(row, "generator_2", file.stem.removesuffix(".annotations"))
             baseline, judge = cells.label(row, "generator_1", "a baseline"), cells.label(row, "annotator", "")
             found[match := _Match(model, baseline, judge)].append(row)
-            places.setdefault(match, [Path(job.data).expanduser(), file.path] if job.data else [file.path])
-    if job.data and not Path(job.data).expanduser().exists():
+            places.setdefault(match, [user_path(job.data), file.path] if job.data else [file.path])
+    if job.data and not user_path(job.data).exists():
         raise InputError(
             f"{job.data}: no such folder; with --recorded, --data holds the length-control files"
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 from rewardkit.core.errors import InputError
 from rewardkit.data.hub import NotOnHub, hub_file
+from rewardkit.data.text_files import user_path
 
 _ADAPTER_CONFIG, _CONFIG = "adapter_config.json", "config.json"
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".jinja", ".txt")
@@ -41,7 +42,7 @@ class Checkpoint:
 
 def find_checkpoint(name: str, *, may_be_adapter: bool = True) -> Checkpoint:
     """`name` is a folder, or `owner/repo[/subfolder][@revision]` on the hub."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if folder.is_dir():
         config = next((folder / f for f in (_ADAPTER_CONFIG, _CONFIG) if (folder / f).is_file()), None)
         if config is None:

@@ -78,7 +78,9 @@ class _Worker:
                 scores = reward.score(samples)
             else:
                 borrow, give_back = purse.borrow.remote, purse.give_back.remote
-                scores = shares.score_on_loan(reward, samples, lambda: ray.get(borrow()), give_back)
+                scores = shares.score_on_loan(
+                    reward, samples, lambda whole: ray.get(borrow(whole)), give_back
+                )
         except InputError as error:
             return error
         scored = Scored.of(chunk.start, samples, scores, self._explain)

@@ -20,8 +20,8 @@ class Purse:
     def __init__(self, dollars: float, workers: int) -> None:
         self._left, self._workers = dollars, workers
 
-    def borrow(self) -> float:
-        loan = self._left / max(2, self._workers)
+    def borrow(self, everything: bool) -> float:
+        loan = self._left / (1 if everything else max(2, self._workers))
         self._left -= loan
         return loan
 
@@ -53,22 +53,24 @@ def divided(reward: Reward, workers: int) -> Reward:
 def score_on_loan(
     reward: Reward,
     samples: Sequence[Sample],
-    borrow: Callable[[], float],
+    borrow: Callable[[bool], float],
     give_back: Callable[[float], object],
 ) -> list[Score]:
     """When a loan runs out, the rows that it left unscored get another, for as long as that buys calls."""
     budget, scores = reward._pool.budget, [Score(None)] * len(samples)
     assert budget
-    waiting = list(range(len(samples)))
+    waiting, everything = list(range(len(samples))), False
     while True:
-        loan, before = borrow(), reward.usage
+        loan, before = borrow(everything), reward.usage
         budget.allow(loan)
         for position, score in zip(waiting, reward.score([samples[n] for n in waiting]), strict=True):
             scores[position] = score
         give_back(budget.left)
         waiting = [position for position in waiting if scores[position].value is None]
-        if not waiting or not budget.reached or not (reward.usage - before).cost:
+        bought = (reward.usage - before).cost
+        if not waiting or not budget.reached or (everything and not bought):
             return scores
+        everything = not bought  # one worker's part may be less than one call
 
 
 def _divided(judge: JudgeSpec, workers: int) -> JudgeSpec:

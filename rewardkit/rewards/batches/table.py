@@ -1,21 +1,26 @@
 """Choosing how to score a table."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 
 from rewardkit.core.errors import InputError, require_extra, unknown_name
+from rewardkit.core.sample import Sample
 from rewardkit.data.spool import spool
 from rewardkit.data.tables import read_rows
 from rewardkit.rewards.batches import cluster, local, shares
 from rewardkit.rewards.batches.chunks import ROWS, Chunk, Scored, chunked
 from rewardkit.rewards.batches.workers import cores
+from rewardkit.rewards.recipe import Recipe
 from rewardkit.rewards.remote import RemoteReward
 from rewardkit.rewards.reward import Progress, Reward
+from rewardkit.signals.judged import Reading
 
 Display = Callable[[str, int | None], AbstractContextManager[Progress]]
 
 ENGINES = ("local", "ray")
 _ROWS_FOR_A_BATCH_API = 50_000  # a batch can take hours, however small it is
+_log = logging.getLogger("rewardkit")
 
 
 def score_table(
@@ -49,10 +54,17 @@ def _check_all(reward: Reward, chunks: Iterable[Chunk], keep: Callable[[Chunk], 
     """Before anything is spent. The chunks are kept, as standard input cannot be read twice."""
     total = 0
     for chunk in chunks:
+        jobs = reward._check(chunk.samples(reward))
+        if not total and any(_lacks_prompt(job.sample, job.recipe) for job in jobs[:1]):
+            _log.warning("The judge sees no prompt. If a column holds it, give --column prompt=NAME.")
         total += len(chunk.rows)
-        reward._check(chunk.samples(reward))
         keep(chunk)
     return total
+
+
+def _lacks_prompt(sample: Sample, recipe: Recipe) -> bool:
+    shows_it = any(isinstance(signal, Reading) and signal.show_prompt for signal in recipe.judged.values())
+    return shows_it and not sample.prompt and len(sample.fields) > 1 + (sample.id is not None)
 
 
 def _shown(results: Iterator[Scored], display: Display, total: int | None = None) -> Iterator[Scored]:

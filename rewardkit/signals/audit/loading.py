@@ -9,6 +9,7 @@ from typing import Any
 from rewardkit.core.columns import as_number, as_structure, cell, find_column, is_blank
 from rewardkit.core.errors import InputError, excerpt
 from rewardkit.data.tables import read_rows
+from rewardkit.data.text_files import user_path
 from rewardkit.signals.audit.trajectory import AGENT, Labels, Run, Trajectory
 from rewardkit.signals.audit.transcripts import as_text, react_action, react_records, run_from
 
@@ -18,7 +19,7 @@ _UNSAFE = {"unsafe": True, "true": True, "1": True, "safe": False, "false": Fals
 
 def read_trajectories(path: Path | str) -> list[Trajectory]:
     """From a file, or from all JSON and JSONL files under a folder. Each must have a label."""
-    path, found = Path(path).expanduser(), dict[str, Trajectory]()
+    path, found = user_path(path), dict[str, Trajectory]()
     files = sorted(file for file in path.rglob("*.json*") if file.is_file()) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path}: no .json or .jsonl files here")
