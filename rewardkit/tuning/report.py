@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from rewardkit.data.writing import write_text
@@ -37,7 +38,16 @@ def experiment_table(ledger: Ledger) -> Table:
         verdicts = {gate.name: "pass" if gate.passed else "FAIL" for gate in e.gates}
         figures = [_composite(e).text(3), *(verdicts.get(name, "") for name in gates), str(e.unscored)]
         cost = "unknown" if e.cost is None else f"${e.cost:.4f}"
-        rows.append([str(e.number), e.change[:48], e.status, *figures, cost, f"{e.seconds:.0f} s"])
+        rows.append(
+            [
+                str(e.number),
+                shorten(e.change, 50, placeholder=" …"),
+                e.status,
+                *figures,
+                cost,
+                f"{e.seconds:.0f} s",
+            ]
+        )
     return rows
 
 
