@@ -31,6 +31,17 @@ def alarms(rows):
     return [(alarm.symptom, alarm.step) for row in rows for alarm in watch.observe(row["step"], row)]
 
 
+def test_a_rare_win_after_flat_groups_is_no_spike_but_a_blow_up_among_them_is():
+    def run(*norms):
+        return alarms(
+            {"step": step, "grad_norm": norm, "frac_reward_zero_std": float(norm != 0.5)}
+            for step, norm in enumerate(norms, 1)
+        )
+
+    assert run(0.004, 0.004, 0.5, 0.004, 0.004, 0.5, 0.004) == []
+    assert run(*[0.5] * 6, 0.004, 80) == [("gradient", 8)]
+
+
 def test_noise_alone_raises_no_alarm():
     assert [alarms(healthy(seed=seed)) for seed in range(20)] == [[]] * 20
 

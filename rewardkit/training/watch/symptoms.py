@@ -27,6 +27,7 @@ _BETTER_WHEN_LOWER = re.compile("penalt|cost")
 _BASELINE, _RECENT, _TREND = 3, 3, 6
 """The fewest earlier steps to compare with; the latest steps for a level; and for a slow change."""
 _MEMORY = 100
+_SPIKY = ("grad_norm", "loss_variance")
 
 Series = Mapping[str, list[float]]
 
@@ -54,6 +55,10 @@ def _spike(values: list[float], factor: float) -> str | None:
         if second > factor * usual or first > 10 * factor * usual:
             return f"{first:.3g}, against a usual {usual:.3g}"
     return None
+
+
+def _is_low(value: float, earlier: list[float]) -> bool:
+    return value < (median(earlier[-_MEMORY:]) if earlier else math.inf)
 
 
 def _gradient(series: Series) -> str | None:
@@ -154,8 +159,10 @@ class Watch:
         self._reported: set[str] = set()
 
     def observe(self, step: int, metrics: Mapping[str, Any]) -> list[Alarm]:
-        alarms = []
-        for name, value in _known(metrics):
+        alarms, known = [], dict(_known(metrics))
+        for name, value in known.items():
+            if known.get("flat") == 1 and name in _SPIKY and _is_low(value, self.series[name]):
+                continue  # with no advantage, only the KL or SDAR term is left, which is not the usual level
             if math.isfinite(value):
                 self.series[name].append(max(-1e100, min(1e100, value)))
             elif name in ("loss", "grad_norm", "kl"):
