@@ -36,6 +36,8 @@ class Curves:
         places = sorted({x for points in self.series.values() for x in points})
         with plotting(*_SIZE) as plot:
             for colour, (name, points) in zip(cycle(_COLOURS), self.series.items()):
+                if not points:  # it still takes its colour, so that the others keep theirs across charts
+                    continue
                 value, low, high = np.array([(e.value, e.low, e.high) for e in points.values()], float).T
                 plot.axes.plot(list(points), value, "o-", color=colour, markersize=4, label=_label(name))
                 plot.axes.fill_between(list(points), low, high, color=colour, alpha=0.15, linewidth=0)

@@ -120,7 +120,7 @@ def test_a_study_runs_every_arm_and_seed_resumes_and_claims_no_more_than_it_know
     assert ran.code == 0, ran.err
     figures, page = ran.json["figures"], (tmp_path / "runs/s/report.html").read_text()
     assert len(ran.json["runs"]) == 6 and not ran.json["notes"]
-    assert [estimate["value"] for estimate in figures["gate activation"].values()][:2] == [None, 0]
+    assert [estimate["value"] for estimate in figures["gate activation"].values()][:2] == [None, None]
     assert {c["verdict"] for c in ran.json["contrasts"] if c["figure"] == "reward"} == {
         "the data cannot tell them apart"
     }

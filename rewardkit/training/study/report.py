@@ -63,7 +63,8 @@ def page(name: str, runs: Sequence[Result]) -> str:
         )
 
     charts = [curves(figure) for figure in dict.fromkeys(figure for run in runs for figure in run.curves)]
-    if histogram := results.mean_curves(runs, "gate activation", lambda run: run.gate_histogram):
+    histogram = results.mean_curves(runs, "gate activation", lambda run: run.gate_histogram)
+    if any(histogram.values()):
         charts.append(Curves("gate histogram: share of tokens", "gate", histogram))
     return render(
         "study.html",

@@ -52,6 +52,9 @@ class Result:
                     found[name][row["step"]] = row["metrics"][key].value
         for key, name in _TRAINING.items():
             found[name] = {step: row[key] for step, row in self.log if key in row and isfinite(row[key])}
+        stage = self.trial.config.stages.grpo
+        if stage and stage.sdar and not stage.sdar.beta:  # with no gate, 0 would read as a shut one
+            del found["gate activation"]
         if found.get("success") == found.get("reward"):
             found.pop("reward", None)
         return {name: curve for name, curve in found.items() if curve}
@@ -99,6 +102,8 @@ def by_arm(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def over_seeds(name: str, values: Sequence[float]) -> Estimate:
+    if len(set(values)) == 1:  # a few seeds that happen to agree do not make the figure certain
+        return Estimate(values[0])
     lowest = 0.0 if name in _SHARES or "variance" in name else -1.0 if name == "j" else float("-inf")
     return mean_interval(values, (lowest, 1.0 if name in (*_SHARES, "j") else float("inf")))
 
@@ -136,8 +141,8 @@ def mean_curves(
     series = {}
     for arm, runs in by_arm(results).items():
         curves = [curve_of(run) for run in runs]
-        if places := sorted({x for curve in curves for x in curve}):
-            series[arm] = {x: over_seeds(name, [curve[x] for curve in curves if x in curve]) for x in places}
+        places = sorted({x for curve in curves for x in curve})
+        series[arm] = {x: over_seeds(name, [curve[x] for curve in curves if x in curve]) for x in places}
     return series
 
 
