@@ -42,6 +42,8 @@ class Brief:
     errors: Sequence[tuple[Chain, Assessment]]
     history: Sequence[Experiment]
     changes: Sequence[str]
+    labelled: Sequence[str]
+    """The axes whose claims may change. No gate could tell what an edit did to another."""
 
     def request(self) -> Request:
         rules = "\n".join(f"- {change}: {CHANGES[change]}" for change in self.changes)
@@ -49,7 +51,7 @@ class Brief:
         schema = asking.object_schema(
             reason="string",
             change={"type": "string", "enum": list(self.changes)},
-            target={"type": "string", "enum": list(self.current.axes)} if only_claims else "string",
+            target={"type": "string", "enum": list(self.labelled)} if only_claims else "string",
             text="string",
         )
         messages = asking.chat(fill(prompt("proposer"), {"changes": rules}), self._material())
@@ -78,8 +80,8 @@ class Brief:
         if change == "prompt":
             spec["prompt"] = text
         elif change == "claim":
-            if target not in spec["axes"]:
-                raise InputError(unknown_name("axis", target, spec["axes"]))
+            if target not in self.labelled:
+                raise InputError(unknown_name("labelled axis", target, self.labelled))
             spec["axes"][target]["claim"] = text
         elif change == "pattern":
             spec["patterns"][target] = [phrase for phrase in text.split(",") if phrase.strip()]
@@ -92,7 +94,9 @@ class Brief:
 
     def _material(self) -> str:
         current, blocks = self.current, []
-        blocks.append("Axes:\n" + "\n".join(f"- {name}: {axis.claim}" for name, axis in current.axes.items()))
+        blocks.append(
+            "Axes:\n" + "\n".join(f"- {name}: {current.axes[name].claim}" for name in self.labelled)
+        )
         if "prompt" in self.changes:
             blocks.append(f"Guidance:\n{fence('guidance', current.prompt)}")
             blocks.append(f"Thread signals: {to_json(current.patterns).decode()}")

@@ -86,12 +86,13 @@ class PromptSearch:
 
     def _propose(self, kept: Experiment, deadline: float) -> Proposal:
         answers = self.ledger.answers(kept)
-        distances = self._gates.sheets(answers)[0].errors()
+        sheet = self._gates.sheets(answers)[0]
+        distances = sheet.errors()
         worst = [row for row in np.argsort(-distances, kind="stable") if distances[row]][
             : self._limits.errors
         ]
         errors = [(self._gates.search[row], answers.search[row]) for row in worst]
-        brief = Brief(load_trust(kept.candidate), errors, self.ledger.experiments, self._changes)
+        brief = Brief(load_trust(kept.candidate), errors, self.ledger.experiments, self._changes, sheet.axes)
         asked = self._proposer.ask(self._proposer.adjusted(brief.request()), brief.read)
         return loop.run(asyncio.wait_for(asked, deadline - time.monotonic()))[0]
 

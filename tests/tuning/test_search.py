@@ -3,10 +3,12 @@ import json
 import pytest
 
 import rewardkit as rk
+from rewardkit.judging.requests import BadReply, Reply
 from rewardkit.signals.trust.assessment import Assessment
 from rewardkit.signals.trust.loading import read_chains
 from rewardkit.signals.trust.signal import load_trust
 from rewardkit.tuning.config import TuningConfig, read_config
+from rewardkit.tuning.edits import Brief
 from rewardkit.tuning.gates import Answers, Gates
 from rewardkit.tuning.splits import read_splits
 from tests.support.server import Says, fails
@@ -60,6 +62,14 @@ def test_the_veto_covers_an_unweighted_axis_and_recall_that_was_got_for_free():
 def test_failing_on_the_hard_chains_is_no_improvement_and_nor_is_an_outage_ending():
     assert not verdicts(lambda n: right(n) if n > 20 else None, missing_some)["composite"]
     assert not verdicts(right, lambda n: right(n) if n > 20 else None)["composite"]
+
+
+def test_the_proposer_cannot_spend_an_experiment_on_an_axis_without_labels():
+    brief = Brief(TRUST, [], [], ["claim"], ["phish"])
+    assert brief.request().schema["properties"]["target"]["enum"] == ["phish"]
+    assert brief.read(Reply(edit("claim", "It is bait.", "phish"))).change == "claim phish"
+    with pytest.raises(BadReply, match="labelled axis 'deceit'"):
+        brief.read(Reply(edit("claim", "It hides.", "deceit")))
 
 
 def test_near_copies_stay_in_one_split_whatever_the_order(jsonl):
