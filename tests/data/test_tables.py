@@ -29,7 +29,7 @@ def read(table):
         ("a.jsonl", JSONL.encode()),
         ("a.jsonl", JSONL.replace("\n", "\r\n\r\n").encode("utf-8-sig")),
         ("a.jsonl", JSONL.encode("utf-16")),
-        ("a.jsonl.gz", gzip.compress(JSONL.encode())),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode(), mtime=0)),
         ("a.json", json.dumps(ROWS, indent=2).encode()),
         ("a.jsonl", "\n".join(json.dumps(row, indent=2) for row in ROWS).encode()),
         ("a.txt", JSONL.encode()),
@@ -64,7 +64,7 @@ def test_parquet_and_data_frames(tmp_path):
         ("a.csv", b'prompt,response\na,"b\nc,d\n', "line 2: broken quoting"),
         ("a.csv", b"response,Response\na,b\n", "'response' appears twice"),
         ("a.parquet", b"nonsense", "not a readable Parquet file"),
-        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-12], "cannot be read"),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode(), mtime=0)[:-12], "cannot be read"),
     ],
 )
 def test_a_broken_file_is_named_with_its_line(tmp_path, name, content, message):
