@@ -131,7 +131,7 @@ def test_in_process_with_an_adapter(tmp_path, jsonl):
     from transformers import AutoModelForCausalLM
 
     torch.manual_seed(0)
-    lora = LoraConfig(r=4, lora_alpha=4, init_lora_weights=False)
+    lora = LoraConfig(r=4, lora_alpha=10, init_lora_weights=False)  # its effect must pass bfloat16's noise
     get_peft_model(AutoModelForCausalLM.from_pretrained(MODEL), lora).save_pretrained(tmp_path / "adapter")
     options = {"max_model_len": 2048, "enforce_eager": True, "dtype": "bfloat16"}
     judge = {"model": f"vllm:{tmp_path / 'adapter'}", "options": options, "max_tokens": 100}
