@@ -32,6 +32,11 @@ def user_path(name: str | PathLike[str]) -> Path:
         return Path(name)
 
 
+def stem_of(path: Path) -> str:
+    """`rows` for `rows.jsonl` and for `rows.jsonl.gz`."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 @contextmanager
 def reading(path: Path | str) -> Iterator[None]:
     """Turn the ways a file cannot be read into one message that names it."""

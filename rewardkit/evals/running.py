@@ -11,6 +11,7 @@ from rewardkit.core.chat import Content, message_text
 from rewardkit.core.encoding import digest
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
+from rewardkit.data.text_files import stem_of
 from rewardkit.evals.job import Job
 from rewardkit.evals.runs import Run
 from rewardkit.judging.ledger import Usage
@@ -112,7 +113,7 @@ def pooled(items: Iterable[Item]) -> list[Item]:
 
 def model_in_path(path: Path) -> str:
     """A file's name, with its folder's if that name only says what it holds."""
-    stem = Path(path.name.removesuffix(".gz")).stem
+    stem = stem_of(path)
     return f"{path.absolute().parent.name}/{stem}" if _ANY_MODELS.fullmatch(stem) else stem
 
 

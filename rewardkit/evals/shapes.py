@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rewardkit.core.columns import as_structure, cell, find_column
 from rewardkit.core.errors import InputError
 from rewardkit.data.tables import Row, read_rows
-from rewardkit.data.text_files import user_path
+from rewardkit.data.text_files import stem_of, user_path
 
 Cells = Mapping[str, Any]
 _SUFFIXES = (".json", ".jsonl", ".parquet")
@@ -31,7 +31,7 @@ class File(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return Path(self.path.name.removesuffix(".gz")).stem
+        return stem_of(self.path)
 
     @property
     def is_results(self) -> bool:

@@ -1,7 +1,6 @@
 """The reward object."""
 
 import asyncio
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -25,6 +24,7 @@ from rewardkit.rewards.outline import Outline, bounds_of
 from rewardkit.rewards.recipe import Recipe, Router
 from rewardkit.rewards.trl import TrlReward
 from rewardkit.signals.function import PythonFunction
+from rewardkit.stats.weighted import UNBOUNDED
 
 Progress = Callable[[int], object]
 """Called with the number of samples that have just been finished."""
@@ -85,7 +85,7 @@ class Reward:
 
     def _bounds(self, measure: str = "value") -> Range:
         """For intervals, which should not reach past what is possible."""
-        return bounds_of(self._plan).get(measure, (-math.inf, math.inf))
+        return bounds_of(self._plan).get(measure, UNBOUNDED)
 
     def _fingerprint(self) -> str:
         """Differs when the signals, formulas or judges do, or the code of a user's function."""

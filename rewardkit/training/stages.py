@@ -1,7 +1,7 @@
 """Running a plan's stages with TRL."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,9 +27,9 @@ class _Kind:
 def check(plan: Plan) -> None:
     """Refuse a bad argument of the last stage before the first has taken hours."""
     find_checkpoint(plan.model)
-    if plan.config.lora and "target_modules" in plan.config.lora:
-        _check_lora_targets(plan)
-    lora_config(plan)
+    lora = lora_config(plan)
+    if lora and not isinstance(lora.target_modules, str | None):  # text is a pattern, or our default
+        _check_lora_targets(plan, lora.target_modules)
     for stage in plan.stages:
         _KINDS[stage.name].arguments(plan, stage)
 
@@ -130,13 +130,11 @@ def lora_config(plan: Plan, task: str = "CAUSAL_LM") -> Any:
     return arguments.build(LoraConfig, plan.config.lora, defaults, plan.raw, ["lora"])
 
 
-def _check_lora_targets(plan: Plan) -> None:
+def _check_lora_targets(plan: Plan, targets: Iterable[str]) -> None:
     """On a model without weights. PEFT fails only after loading them, and passes over one typo of two."""
     import torch
     from transformers import AutoConfig, AutoModel
 
-    if isinstance(targets := lora_config(plan).target_modules, str | None):  # a pattern
-        return
     try:
         with torch.device("meta"):
             body = AutoModel.from_config(AutoConfig.from_pretrained(plan.model))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Literal
@@ -42,9 +43,9 @@ class _Counted(TextCheck):
     tolerance: NonNegativeFloat = 0.0
     """The score falls in a line to 0 at this share of the limit beyond it. By default it drops at once."""
 
+    @abstractmethod
     def spans(self) -> list[_Span]:
         """Each unit to count, with its least and most."""
-        raise NotImplementedError
 
     @model_validator(mode="after")
     def _can_be_met(self) -> "_Counted":
