@@ -16,7 +16,7 @@ MAX_LENGTH = 2_000
 MAX_DEPTH = 100
 
 Range = tuple[float, float]
-_ANYTHING: Range = (-math.inf, math.inf)
+ANYTHING: Range = (-math.inf, math.inf)
 _FALSE, _TRUE, _EITHER = (0.0, 0.0), (1.0, 1.0), (0.0, 1.0)
 
 
@@ -34,13 +34,13 @@ def _divide(a: Range, b: Range) -> Range:
         raise ZeroDivisionError("division by zero")
     if _is_point(b):
         return min(a[0] / b[0], a[1] / b[0]), max(a[0] / b[0], a[1] / b[0])
-    return _ANYTHING
+    return ANYTHING
 
 
 def _power(a: Range, b: Range) -> Range:
     if _is_point(b) and (_is_point(a) or (a[0] >= 0 and b[0] > 0)):
         return math.pow(a[0], b[0]), math.pow(a[1], b[0])
-    return _FALSE if a == _FALSE and b[0] > 0 else _ANYTHING
+    return _FALSE if a == _FALSE and b[0] > 0 else ANYTHING
 
 
 def _below(a: Range, b: Range) -> Range:
@@ -123,8 +123,8 @@ class Formula:
         try:
             low, high = _evaluate(self._tree, ranges)
         except (ArithmeticError, ValueError):
-            return _ANYTHING
-        return (low, high) if low <= high else _ANYTHING  # inf - inf is NaN
+            return ANYTHING
+        return (low, high) if low <= high else ANYTHING  # inf - inf is NaN
 
     def open_names(self, ranges: Mapping[str, Range]) -> set[str]:
         """The signals that can still change the value."""
@@ -178,7 +178,7 @@ def _range_or_anything(node: _Node, ranges: Mapping[str, Range]) -> Range:
     try:
         return _evaluate(node, ranges)
     except (ArithmeticError, ValueError):  # the branch that fails may never be taken
-        return _ANYTHING
+        return ANYTHING
 
 
 def _live_operands(node: _Operation, ranges: Mapping[str, Range]) -> tuple[_Node, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardkit.core.encoding import from_json, to_json
 from rewardkit.core.errors import InputError, Unscorable
-from rewardkit.core.formula import Range
+from rewardkit.core.formula import ANYTHING, Range
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.data.tables import Table, read_samples
@@ -18,7 +18,6 @@ from rewardkit.judging.limits import wait_before_retry
 from rewardkit.judging.specs import plain_url
 from rewardkit.rewards.outline import Outline
 from rewardkit.rewards.reward import Progress, Reward
-from rewardkit.stats.weighted import UNBOUNDED
 
 TOKEN_VARIABLE = "REWARDKIT_TOKEN"
 
@@ -68,7 +67,7 @@ class RemoteReward(Reward):
         self._outline  # noqa: B018 - asking is the check
 
     def _bounds(self, measure: str = "value") -> Range:
-        return UNBOUNDED
+        return ANYTHING
 
     def _fingerprint(self) -> str:
         return "on a server"

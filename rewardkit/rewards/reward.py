@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rewardkit.core.encoding import digest
 from rewardkit.core.errors import InputError, Unscorable
-from rewardkit.core.formula import Range
+from rewardkit.core.formula import ANYTHING, Range
 from rewardkit.core.sample import Sample
 from rewardkit.core.score import Score
 from rewardkit.data.tables import Table, read_samples
@@ -24,7 +24,6 @@ from rewardkit.rewards.outline import Outline, bounds_of
 from rewardkit.rewards.recipe import Recipe, Router
 from rewardkit.rewards.trl import TrlReward
 from rewardkit.signals.function import PythonFunction
-from rewardkit.stats.weighted import UNBOUNDED
 
 Progress = Callable[[int], object]
 """Called with the number of samples that have just been finished."""
@@ -85,7 +84,7 @@ class Reward:
 
     def _bounds(self, measure: str = "value") -> Range:
         """For intervals, which should not reach past what is possible."""
-        return bounds_of(self._plan).get(measure, UNBOUNDED)
+        return bounds_of(self._plan).get(measure, ANYTHING)
 
     def _fingerprint(self) -> str:
         """Differs when the signals, formulas or judges do, or the code of a user's function."""
